@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * libkcgmap: which Kubernetes pod and container does this thread belong to?
+ *
+ * A workload is one container of one pod, or the pod itself for what runs in
+ * the pod's cgroup outside any container. Look a thread up when you take the
+ * sample, keep the workload id, and describe it when you report: names that
+ * arrive later attach to the same id.
+ *
+ * Functions return a negative errno on failure and leave errno alone, except
+ * kcgmap_open(). Threads may share a handle.
+ */
+#ifndef KCGMAP_H
+#define KCGMAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct kcgmap;
+
+/* Thread ids are the host's, as BPF reports them, whatever the caller's pid namespace. */
+#define KCGMAP_HOST_TIDS (1U << 0)
+/* Fail with ENOENT rather than fall back to /proc/PID/cgroup. */
+#define KCGMAP_REQUIRE_MODULE (1U << 1)
+/* Use /proc/PID/cgroup even where the module is loaded. */
+#define KCGMAP_NO_MODULE (1U << 2)
+
+/**
+ * kcgmap_open() - open the best back end that @flags allow
+ *
+ * Return: a handle, or NULL with errno set: ENOENT if the module is required
+ * and not loaded, EACCES without the rights to use it, EPROTO if its interface
+ * isn't one that this library knows, EOPNOTSUPP if KCGMAP_HOST_TIDS can't be
+ * served without it, EINVAL for unknown or contradictory flags.
+ */
+struct kcgmap *kcgmap_open(unsigned int flags);
+
+/* Free @map, which may be NULL. Descriptions stay valid until they are released. */
+void kcgmap_close(struct kcgmap *map);
+
+enum kcgmap_backend {
+	/* The module's mapped table: no lock, no system call, safe in a signal handler. */
+	KCGMAP_BACKEND_MAPPED = 1,
+	/* The module, from another pid namespace: an ioctl per lookup, live threads only. */
+	KCGMAP_BACKEND_IOCTL = 2,
+	/* No module: reads /proc/PID/cgroup. Live threads only; not for signal handlers. */
+	KCGMAP_BACKEND_PROCFS = 3,
+};
+
+enum kcgmap_backend kcgmap_get_backend(const struct kcgmap *map);
+
+/**
+ * kcgmap_lookup() - the workload of thread @tid, live or ended
+ *
+ * Return:
+ *   > 0          a workload id: opaque, unique within one boot
+ *   0            in no pod
+ *   -EINVAL      @tid is not positive, or out of range
+ *   -ESRCH       never seen
+ *   -EAGAIN      not classified yet
+ *   -ENOSPC      past one of the module's limits
+ *   -ESTALE      its workload was recycled
+ *   -ENODEV      the module was unloaded: open a new handle
+ *   -EOPNOTSUPP  this back end can't tell
+ */
+int64_t kcgmap_lookup(struct kcgmap *map, pid_t tid);
+
+/**
+ * kcgmap_lookup_at() - the workload that thread @tid had when it was sampled
+ * @monotonic_ns: CLOCK_MONOTONIC of the initial time namespace, as given by
+ *	bpf_ktime_get_ns() and "perf record -k mono"
+ *
+ * Return: as kcgmap_lookup(), and -ESTALE if the thread has moved or its id was
+ * used again since then, or if the module was loaded later.
+ */
+int64_t kcgmap_lookup_at(struct kcgmap *map, pid_t tid, uint64_t monotonic_ns);
+
+/**
+ * kcgmap_lookup_batch() - look up @count threads at once
+ * @monotonic_ns: a time for each, or NULL for the latest answers
+ * @answers: receives what kcgmap_lookup_at() or kcgmap_lookup() would return
+ */
+void kcgmap_lookup_batch(struct kcgmap *map, const pid_t *tids, const uint64_t *monotonic_ns,
+			 int64_t *answers, size_t count);
+
+/* The hierarchy of bpf_get_current_cgroup_id(). v1 hierarchies go by their /proc/cgroups id. */
+#define KCGMAP_HIERARCHY_V2 0
+/* Whichever hierarchy has the perf_event controller: that of PERF_SAMPLE_CGROUP. */
+#define KCGMAP_HIERARCHY_PERF (-1)
+
+/**
+ * kcgmap_lookup_cgroup() - the workload that a cgroup belongs to
+ * @cgroup_id: the inode number of its directory
+ *
+ * Covers cgroups below a container, and removed ones. With the module it makes
+ * no system call. The answer is about that hierarchy alone: on a hybrid node
+ * whose runtime leaves cgroup v2 unused, a pod's v2 cgroup is in no pod.
+ *
+ * Return: as kcgmap_lookup(); -ESRCH if no thread was seen in the cgroup.
+ */
+int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_id);
+
+/* A short phrase for a lookup's result, such as "in no pod" or "never seen". */
+const char *kcgmap_explain(int64_t answer);
+
+struct kcgmap_label {
+	const char *key;
+	const char *value;
+};
+
+#define KCGMAP_WORKLOAD_VERIFIED (1U << 0) /* a daemon has matched it to a real pod */
+#define KCGMAP_WORKLOAD_LABELS_CUT (1U << 1) /* the pod has more labels than these */
+#define KCGMAP_WORKLOAD_ENDED (1U << 2) /* its cgroup has been removed */
+
+/**
+ * struct kcgmap_workload - an unchanging snapshot of what is known of a workload
+ * @id: what lookups return
+ * @flags: KCGMAP_WORKLOAD_*. Without KCGMAP_WORKLOAD_VERIFIED the identity is
+ *	only what the cgroup's path says, and a user may have made that path.
+ * @creator_uid: the host user who owned the pod's cgroup; UINT32_MAX if unknown
+ * @created_ns: CLOCK_MONOTONIC when it was first seen, or 0 if unknown
+ * @ended_ns: when it ended, or 0
+ * @pod_uid: spelled as the kubelet spells it
+ * @qos: "Guaranteed", "Burstable" or "BestEffort"
+ * @container_id: 64 hex digits; NULL for the pod itself
+ * @cgroup: the workload's own cgroup, from the host's root
+ * @pod_namespace: the pod's namespace
+ * @pod: the pod's name
+ * @container: the container's name; "POD" for a sandbox
+ * @image: the container's image
+ * @owner_kind: the kind of the pod's controller, such as "ReplicaSet"
+ * @owner_name: that controller's name
+ * @labels: the pod's labels
+ * @nr_labels: how many
+ *
+ * A string is NULL if unknown, else raw bytes: escape it before you print it.
+ * Only the library allocates this structure, and later versions append to it.
+ */
+struct kcgmap_workload {
+	int64_t id;
+	uint32_t flags;
+	uint32_t creator_uid;
+	uint64_t created_ns;
+	uint64_t ended_ns;
+	const char *pod_uid;
+	const char *qos;
+	const char *container_id;
+	const char *cgroup;
+	const char *pod_namespace;
+	const char *pod;
+	const char *container;
+	const char *image;
+	const char *owner_kind;
+	const char *owner_name;
+	const struct kcgmap_label *labels;
+	size_t nr_labels;
+};
+
+/**
+ * kcgmap_describe() - describe workload @id, live or ended
+ * @workload: receives the description; give it to kcgmap_release()
+ *
+ * Descriptions are cached until something changes, so asking again is cheap.
+ * Not for signal handlers.
+ *
+ * Return: 0, -EINVAL if @id is not positive, -ESTALE if the workload was
+ * recycled or never existed, -ENODEV or -ENOMEM.
+ */
+int kcgmap_describe(struct kcgmap *map, int64_t id, const struct kcgmap_workload **workload);
+
+/* Let go of a description, which may be NULL. */
+void kcgmap_release(const struct kcgmap_workload *workload);
+
+/* The value of the pod's label @key, or NULL. */
+const char *kcgmap_get_label(const struct kcgmap_workload *workload, const char *key);
+
+struct kcgmap_process {
+	int64_t pid; /* in the caller's pid namespace, even with KCGMAP_HOST_TIDS */
+	int64_t workload; /* an id, or the negative errno that says why it isn't known */
+};
+
+struct kcgmap_cgroup {
+	uint64_t id;
+	int64_t workload; /* as kcgmap_lookup_cgroup() returns it */
+};
+
+/*
+ * Each of these stores an array that the caller frees with free(), sorted by
+ * its first member, and returns the number of elements or a negative errno:
+ * the workloads, live and ended; the live processes whose leader is in a pod or
+ * couldn't be classified; the known cgroups of one hierarchy.
+ */
+ssize_t kcgmap_list_workloads(struct kcgmap *map, int64_t **ids);
+ssize_t kcgmap_list_processes(struct kcgmap *map, struct kcgmap_process **processes);
+ssize_t kcgmap_list_cgroups(struct kcgmap *map, int hierarchy, struct kcgmap_cgroup **cgroups);
+
+/**
+ * kcgmap_wait() - wait for a change to workloads or names
+ * @timeout_ms: at most this long; 0 to check only, negative for no limit
+ *
+ * A change counts if it came after the handle was opened and after the last
+ * call that returned 1. One thread at a time waits on a handle.
+ *
+ * Return: 1 after a change, 0 at the timeout, -EINTR, or -ENODEV.
+ */
+int kcgmap_wait(struct kcgmap *map, int timeout_ms);
+
+/*
+ * A descriptor for poll(2), owned by @map, or a negative errno. When it is
+ * readable, call kcgmap_wait() with no timeout; that may still return 0.
+ */
+int kcgmap_get_event_fd(struct kcgmap *map);
+
+struct kcgmap_stats {
+	uint64_t live; /* workloads whose cgroup exists */
+	uint64_t ended; /* workloads kept after their cgroup was removed */
+	uint64_t overflows; /* cgroups answered with -ENOSPC */
+	uint64_t recycled; /* ended workloads that gave way to new ones */
+	uint64_t memory; /* the module's, in bytes */
+};
+
+/* Fill the first @size bytes of @stats; pass sizeof(*stats). Return: 0 or -ENODEV. */
+int kcgmap_get_stats(struct kcgmap *map, struct kcgmap_stats *stats, size_t size);
+
+/* The library's version, such as "1.2.3". */
+const char *kcgmap_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KCGMAP_H */

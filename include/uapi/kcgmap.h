@@ -1,0 +1,356 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * The binary interface of the kcgmap module, and its manual.
+ *
+ * A workload is one container of one pod, or the pod itself for what runs in
+ * the pod's cgroup outside any container. Every question is answered with a
+ * signed 64-bit number:
+ *
+ *   > 0      a workload id: opaque, unique within one boot
+ *   0        in no pod
+ *   -ESRCH   never seen
+ *   -EAGAIN  not classified yet
+ *   -ENOSPC  past one of the module's limits
+ *   -ESTALE  the answer changed after the sample, or its workload was recycled
+ *   -ENODEV  the module was unloaded
+ *
+ * Numbers are in the host's byte order. Times are CLOCK_MONOTONIC of the
+ * initial time namespace. Structures have one layout for 32-bit and 64-bit
+ * readers, and only ever grow at the end.
+ *
+ * Opening
+ * =======
+ *
+ * Open KCGMAP_PATH read-only. The opener's rights and pid namespace stay with
+ * the descriptor, whoever uses it later:
+ *
+ *   CAP_PERFMON or CAP_SYS_ADMIN in the initial user namespace: everything
+ *   the group in parameter "gid", in the initial pid namespace: everything
+ *   otherwise host uid 0 or that group: text; ioctl and mmap fail with EPERM
+ *   anyone else: open fails with EACCES
+ *
+ * Descriptors and mappings don't keep the module loaded. Once it is gone, read,
+ * ioctl and mmap fail, and a mapping stays readable and answers -ENODEV.
+ */
+#ifndef _UAPI_KCGMAP_H
+#define _UAPI_KCGMAP_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KCGMAP_PATH "/proc/kcgmap"
+
+/*
+ * The text
+ * ========
+ *
+ * This header line, then a tab-separated row for each live process of the
+ * opener's pid namespace whose leader is in a pod, by rising pid. Columns are
+ * only ever appended. "-" is unknown, and a process that couldn't be classified
+ * has "-" in every column after its pid. Space, backslash and control bytes in
+ * a value, and a value that is just "-", are written as \ooo in octal.
+ */
+#define KCGMAP_TEXT_HEADER \
+	"pid\tpod_uid\tqos\tcontainer_id\tnamespace\tpod\tcontainer\tverified\tworkload\tcgroup\n"
+
+/*
+ * The mapping
+ * ===========
+ *
+ * Map one page with PROT_READ and MAP_SHARED at offset 0, check the header's
+ * magic and version, then map header.size bytes. Read every 64-bit value below
+ * with one atomic load that has acquire order.
+ *
+ * A word says which slot holds the answer, and since when:
+ *
+ *   word = tick << KCGMAP_SLOT_BITS | slot
+ *   tick = nanoseconds >> KCGMAP_TICK_SHIFT, rounded up
+ *
+ * A slot holds an answer as listed above, errors included. A slot that has been
+ * given to another workload since the word was written compares greater than
+ * the word. To look up host thread id @tid, with 0 < tid < nr_tids:
+ *
+ *   __s64 word = tids[tid];
+ *   __s64 answer = slots[word & KCGMAP_SLOT_MASK];
+ *
+ *   if (answer > word)
+ *           answer = -ESTALE;
+ *
+ * and for a sample taken at @ns, also:
+ *
+ *   if (answer != -ENODEV && word >> KCGMAP_SLOT_BITS > ns >> KCGMAP_TICK_SHIFT)
+ *           answer = -ESTALE;
+ *
+ * Nothing clears a word on exit: an ended thread's answer stands until its id
+ * is used again. Threads that were running at load carry the load time.
+ *
+ * The slots with a value above 0 and below KCGMAP_SLOT_BUSY are all workloads,
+ * live and ended.
+ */
+#define KCGMAP_MAGIC 0x6d67636bU /* "kcgm" on a little-endian host */
+#define KCGMAP_ABI_VERSION 1
+
+#define KCGMAP_SLOT_BITS 15
+#define KCGMAP_SLOT_MASK 0x7fff
+#define KCGMAP_SLOT_BUSY 0x7fffffffffffffffLL /* being recycled */
+#define KCGMAP_TICK_SHIFT 10
+
+/**
+ * struct kcgmap_header - the start of the mapping
+ * @magic: KCGMAP_MAGIC
+ * @version: KCGMAP_ABI_VERSION. Additions don't change it.
+ * @header_size: bytes of this structure that the module fills
+ * @perf_hierarchy: the hierarchy whose ids perf reports in PERF_SAMPLE_CGROUP
+ * @size: bytes in the whole mapping
+ * @tids_offset: where the __s64 words start, indexed by host thread id
+ * @slots_offset: where the __s64 slots start
+ * @cgroups_offset: where the struct kcgmap_cgroup_entry array starts
+ * @nr_tids: number of words
+ * @nr_slots: number of slots, KCGMAP_SLOT_MASK + 1
+ * @cgroup_bits: the cgroup table has 1 << @cgroup_bits entries
+ * @cgroup_probes: how many entries a search of it covers at most
+ * @load_ns: when the module was loaded
+ * @generation: rises after any change to workloads or names, and at unload.
+ *	A description stays current while this has the value that it had before
+ *	the description was asked for.
+ * @nr_live: workloads whose cgroup exists
+ * @nr_ended: workloads kept after their cgroup was removed
+ * @nr_overflows: cgroups answered with -ENOSPC
+ * @nr_recycled: ended workloads that gave way to new ones
+ * @memory: bytes of kernel memory that tables, workloads and names take
+ *
+ * The fields from @generation on, and @perf_hierarchy, change while mapped.
+ */
+struct kcgmap_header {
+	__u32 magic;
+	__u32 version;
+	__u32 header_size;
+	__u32 perf_hierarchy;
+	__aligned_u64 size;
+	__aligned_u64 tids_offset;
+	__aligned_u64 slots_offset;
+	__aligned_u64 cgroups_offset;
+	__u32 nr_tids;
+	__u32 nr_slots;
+	__u32 cgroup_bits;
+	__u32 cgroup_probes;
+	__aligned_u64 load_ns;
+	__aligned_u64 generation;
+	__aligned_u64 nr_live;
+	__aligned_u64 nr_ended;
+	__aligned_u64 nr_overflows;
+	__aligned_u64 nr_recycled;
+	__aligned_u64 memory;
+};
+
+/**
+ * struct kcgmap_cgroup_entry - a cgroup that has held a thread since load
+ * @key: cgroup id << KCGMAP_HIERARCHY_BITS | hierarchy; 0 if never used
+ * @word: as in the table of thread ids; 0 while the entry is being replaced
+ *
+ * A hierarchy is numbered as in /proc/PID/cgroup, 0 for cgroup v2. A cgroup's
+ * id is the inode number of its directory. Entries cover the cgroups below a
+ * container and those in no pod, and outlast their cgroup until room is needed.
+ *
+ * Start at entry (key * KCGMAP_CGROUP_HASH) >> (64 - cgroup_bits), multiplying
+ * modulo 2^64, and go up, wrapping at the end. Stop with word 0 at key 0 or
+ * after cgroup_probes entries. Where the key matches, load the word, the key
+ * and the word again: if the key still matches and the words are equal, that
+ * is the word, and if only the words differ, load all three again. The word
+ * gives the answer as a thread's does.
+ */
+struct kcgmap_cgroup_entry {
+	__aligned_u64 key;
+	__s64 word;
+};
+
+#define KCGMAP_HIERARCHY_BITS 16
+#define KCGMAP_CGROUP_HASH 0x9e3779b97f4a7c15ULL
+
+/*
+ * Ioctls
+ * ======
+ *
+ * Each takes a structure that starts with its size in bytes and flags. A size
+ * below that of the structure's first version, or any flag, is EINVAL: none
+ * are defined yet. A structure longer than the module knows must be zero
+ * beyond that, or the call fails with E2BIG. A failed call changes nothing.
+ */
+#define KCGMAP_IOC_INFO _IO(0xcb, 1) /* struct kcgmap_ioc_info */
+#define KCGMAP_IOC_LOOKUP _IO(0xcb, 2) /* struct kcgmap_ioc_lookup */
+#define KCGMAP_IOC_DESCRIBE _IO(0xcb, 3) /* struct kcgmap_ioc_describe */
+#define KCGMAP_IOC_EVENTFD _IO(0xcb, 4) /* struct kcgmap_ioc_eventfd */
+
+/* The opener is in the initial pid namespace: its thread ids index the mapping. */
+#define KCGMAP_INFO_HOST_TIDS (1U << 0)
+/* BPF programs can call bpf_kcgmap_lookup() and bpf_kcgmap_lookup_cgroup(). */
+#define KCGMAP_INFO_KFUNCS (1U << 1)
+
+/**
+ * struct kcgmap_ioc_info - ask about the module and this descriptor
+ * @size: in: sizeof this structure
+ * @flags: in: 0
+ * @features: out: KCGMAP_INFO_*
+ * @version: out: the module's version, NUL-terminated
+ */
+struct kcgmap_ioc_info {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 features;
+	char version[32];
+};
+
+/**
+ * struct kcgmap_ioc_lookup - look up a thread id of the opener's pid namespace
+ * @size: in: sizeof this structure
+ * @flags: in: 0
+ * @tid: in: the thread; EINVAL if not positive or not below nr_tids
+ * @answer: out: the answer, errors included
+ * @since_ns: out: the answer holds for samples from this time on
+ *
+ * Outside the initial pid namespace only live threads are found.
+ */
+struct kcgmap_ioc_lookup {
+	__u32 size;
+	__u32 flags;
+	__s64 tid;
+	__s64 answer;
+	__aligned_u64 since_ns;
+};
+
+enum kcgmap_qos_class {
+	KCGMAP_QOS_UNKNOWN,
+	KCGMAP_QOS_GUARANTEED,
+	KCGMAP_QOS_BURSTABLE,
+	KCGMAP_QOS_BESTEFFORT,
+};
+
+/* The strings of a description, in order. An empty one is unknown. */
+enum kcgmap_string {
+	KCGMAP_STR_POD_UID,
+	KCGMAP_STR_CONTAINER_ID,
+	KCGMAP_STR_CGROUP, /* the workload's own, from the host's root */
+	KCGMAP_STR_NAMESPACE,
+	KCGMAP_STR_POD,
+	KCGMAP_STR_CONTAINER, /* "POD" for a sandbox */
+	KCGMAP_STR_IMAGE,
+	KCGMAP_STR_OWNER_KIND,
+	KCGMAP_STR_OWNER_NAME,
+	__KCGMAP_STR_COUNT /* grows */
+};
+
+#define KCGMAP_STATE_VERIFIED (1U << 0) /* a daemon has matched it to a real pod */
+#define KCGMAP_STATE_LABELS_CUT (1U << 1) /* the pod has more labels than these */
+
+/**
+ * struct kcgmap_ioc_describe - fetch a workload's identity, names and labels
+ * @size: in: sizeof this structure
+ * @flags: in: 0
+ * @workload: in: its id. EINVAL if not positive, ESTALE if recycled or unknown.
+ * @buf: in: address of the buffer that receives the strings
+ * @buf_len: in: its capacity. out: bytes used, or with ERANGE, bytes needed.
+ * @nr_strings: out: the buffer starts with this many NUL-terminated strings,
+ *	in the order of enum kcgmap_string. Skip those that you don't know.
+ * @nr_labels: out: then come this many pairs of NUL-terminated key and value
+ * @qos: out: enum kcgmap_qos_class
+ * @state: out: KCGMAP_STATE_*
+ * @creator_uid: out: the host user who owned the pod's cgroup directory when it
+ *	was first seen. Anyone but the node's own user may have made a look-alike.
+ * @created_ns: out: when its first thread was seen
+ * @ended_ns: out: when its cgroup was removed, or 0
+ *
+ * Strings are raw bytes, not escaped and not always UTF-8.
+ */
+struct kcgmap_ioc_describe {
+	__u32 size;
+	__u32 flags;
+	__s64 workload;
+	__aligned_u64 buf;
+	__u32 buf_len;
+	__u32 nr_strings;
+	__u32 nr_labels;
+	__u32 qos;
+	__u32 state;
+	__u32 creator_uid;
+	__aligned_u64 created_ns;
+	__aligned_u64 ended_ns;
+};
+
+/**
+ * struct kcgmap_ioc_eventfd - be told when the header's generation rises
+ * @size: in: sizeof this structure
+ * @flags: in: 0
+ * @fd: in: an eventfd, which replaces this descriptor's earlier one; -1 for none
+ *
+ * Changes that come close together may share one signal.
+ */
+struct kcgmap_ioc_eventfd {
+	__u32 size;
+	__u32 flags;
+	__s64 fd;
+};
+
+/*
+ * Generic netlink
+ * ===============
+ *
+ * Request and reply only, from any network namespace. Every command needs
+ * CAP_SYS_ADMIN in the initial user namespace. A refused request changes
+ * nothing, and its extended acknowledgement says why.
+ *
+ * KCGMAP_CMD_SET_NAMES names KCGMAP_A_WORKLOAD, live or ended, and marks it
+ * verified; ESTALE if it was recycled. Strings must not be empty, and what the
+ * request leaves out keeps its value, so a name can't be taken away.
+ * KCGMAP_A_LABELS replaces all labels, and with them the KCGMAP_A_LABELS_CUT
+ * mark. KCGMAP_A_POD_UID and KCGMAP_A_QOS are for a container outside any pod
+ * cgroup; elsewhere they must agree with the cgroup.
+ *
+ * KCGMAP_CMD_SET_NODE gives the KCGMAP_A_CGROUPS_PER_QOS setting of the node
+ * whose root cgroup is KCGMAP_A_CGROUP. While it is 0, the runtimes' default
+ * container cgroups beneath that node are workloads too. Running threads are
+ * classified again before the reply. The setting lasts until it is changed,
+ * that cgroup is removed or the module is unloaded.
+ *
+ * KCGMAP_CMD_GET_CGROUP replies with the KCGMAP_A_CGROUP of KCGMAP_A_HIERARCHY
+ * and KCGMAP_A_CGROUP_ID, or fails with ENOENT. It tells a daemon in a cgroup
+ * namespace where its node is.
+ */
+#define KCGMAP_GENL_NAME "kcgmap"
+#define KCGMAP_GENL_VERSION 1
+
+/* Longest values, in bytes without the NUL. */
+#define KCGMAP_LABEL_NAME_MAX 63 /* what Kubernetes calls a DNS label */
+#define KCGMAP_OBJECT_NAME_MAX 253
+#define KCGMAP_IMAGE_MAX 511
+#define KCGMAP_LABELS_MAX 2560 /* keys and values together, with their NULs */
+
+enum kcgmap_cmd {
+	KCGMAP_CMD_UNSPEC,
+	KCGMAP_CMD_SET_NAMES,
+	KCGMAP_CMD_SET_NODE,
+	KCGMAP_CMD_GET_CGROUP,
+};
+
+enum kcgmap_attr {
+	KCGMAP_A_UNSPEC,
+	KCGMAP_A_WORKLOAD, /* u64 */
+	KCGMAP_A_NAMESPACE, /* string, KCGMAP_LABEL_NAME_MAX */
+	KCGMAP_A_POD, /* string, KCGMAP_OBJECT_NAME_MAX */
+	KCGMAP_A_CONTAINER, /* string, KCGMAP_LABEL_NAME_MAX */
+	KCGMAP_A_IMAGE, /* string, KCGMAP_IMAGE_MAX */
+	KCGMAP_A_OWNER_KIND, /* string, KCGMAP_LABEL_NAME_MAX */
+	KCGMAP_A_OWNER_NAME, /* string, KCGMAP_OBJECT_NAME_MAX */
+	KCGMAP_A_LABELS, /* "key\0value\0" repeated, KCGMAP_LABELS_MAX; no empty key */
+	KCGMAP_A_LABELS_CUT, /* flag */
+	KCGMAP_A_POD_UID, /* string, KCGMAP_OBJECT_NAME_MAX */
+	KCGMAP_A_QOS, /* u32, enum kcgmap_qos_class but not unknown */
+	KCGMAP_A_CGROUP, /* string: a path from the host's root, such as "/" or "/a/b" */
+	KCGMAP_A_CGROUPS_PER_QOS, /* u8, 0 or 1 */
+	KCGMAP_A_HIERARCHY, /* u32 */
+	KCGMAP_A_CGROUP_ID, /* u64 */
+	__KCGMAP_A_COUNT /* grows */
+};
+
+#define KCGMAP_A_MAX (__KCGMAP_A_COUNT - 1)
+
+#endif /* _UAPI_KCGMAP_H */

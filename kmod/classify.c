@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The forms of a pod's cgroup, under any prefix:
+ *
+ *   cgroupfs          kubepods/[burstable/|besteffort/]pod<UID>
+ *   systemd           [<root>-]kubepods-[burstable-|besteffort-]pod<UID>.slice
+ *   drivers disagree  the systemd form, then :cri-containerd:<id>, in one segment
+ *
+ * Paths are chosen by whoever can make a cgroup, so this runs in time linear in
+ * their length, allocates nothing and assumes nothing of their bytes.
+ */
+#ifdef __KERNEL__
+#include <linux/string.h>
+#else
+#include <string.h>
+#endif
+
+#include "classify.h"
+
+struct span {
+	const char *p;
+	unsigned int len;
+};
+
+static bool eat(struct span *s, const char *prefix)
+{
+	unsigned int n = strlen(prefix);
+
+	if (s->len < n || memcmp(s->p, prefix, n))
+		return false;
+	s->p += n;
+	s->len -= n;
+	return true;
+}
+
+static bool eat_suffix(struct span *s, const char *suffix)
+{
+	unsigned int n = strlen(suffix);
+
+	if (s->len < n || memcmp(s->p + s->len - n, suffix, n))
+		return false;
+	s->len -= n;
+	return true;
+}
+
+static bool is(struct span s, const char *word)
+{
+	return eat(&s, word) && !s.len;
+}
+
+/* Take what comes before the first @separator off @s, and the separator too. */
+static struct span split(struct span *s, char separator)
+{
+	const char *end = memchr(s->p, separator, s->len);
+	struct span head = { s->p, end ? (unsigned int)(end - s->p) : s->len };
+	unsigned int taken = head.len + !!end;
+
+	s->p += taken;
+	s->len -= taken;
+	return head;
+}
+
+/* The next segment of a path, or an empty one at its end. */
+static struct span next_segment(struct span *rest)
+{
+	while (eat(rest, "/"))
+		;
+	return split(rest, '/');
+}
+
+static unsigned int end_of(const char *path, struct span s)
+{
+	return s.p + s.len - path;
+}
+
+static bool is_container_id(struct span s)
+{
+	unsigned int i;
+
+	if (s.len != KCG_CONTAINER_ID_LEN)
+		return false;
+	for (i = 0; i < s.len; i++)
+		if ((s.p[i] < '0' || s.p[i] > '9') && (s.p[i] < 'a' || s.p[i] > 'f'))
+			return false;
+	return true;
+}
+
+static bool eat_runtime(struct span *s)
+{
+	return eat(s, "cri-containerd-") || eat(s, "crio-") || eat(s, "docker-");
+}
+
+static bool match_container(const char *path, struct span segment, struct kcg_identity *id)
+{
+	struct span s = segment;
+
+	eat(&s, "kata_");
+	eat_runtime(&s);
+	eat_suffix(&s, ".scope");
+	if (!is_container_id(s))
+		return false;
+	id->container_id = s.p - path;
+	id->len = end_of(path, segment);
+	return true;
+}
+
+/*
+ * The kubelet's tree spells its levels as segments under cgroupfs and as the
+ * dash-separated words of a slice's name under systemd. Given the class that
+ * the levels so far imply (unknown outside the tree), return that after @word.
+ */
+static unsigned char descend(unsigned char qos, struct span word)
+{
+	if (is(word, "kubepods"))
+		return KCGMAP_QOS_GUARANTEED;
+	if (qos == KCGMAP_QOS_GUARANTEED && is(word, "burstable"))
+		return KCGMAP_QOS_BURSTABLE;
+	if (qos == KCGMAP_QOS_GUARANTEED && is(word, "besteffort"))
+		return KCGMAP_QOS_BESTEFFORT;
+	return KCGMAP_QOS_UNKNOWN;
+}
+
+static bool match_pod(const char *path, struct span word, unsigned char qos,
+		      struct kcg_identity *id)
+{
+	if (qos == KCGMAP_QOS_UNKNOWN || !eat(&word, "pod") || !word.len)
+		return false;
+	id->uid = word.p - path;
+	id->uid_len = word.len;
+	id->qos = qos;
+	return true;
+}
+
+static bool match_slice(const char *path, struct span name, struct kcg_identity *id)
+{
+	unsigned char qos = KCGMAP_QOS_UNKNOWN;
+
+	if (!eat_suffix(&name, ".slice"))
+		return false;
+	while (name.len) {
+		struct span word = split(&name, '-');
+
+		/* Only the last word counts: more after it name a slice inside the pod's. */
+		if (word.p + word.len == name.p && match_pod(path, word, qos, id)) {
+			id->systemd = true;
+			return true;
+		}
+		qos = descend(qos, word);
+	}
+	return false;
+}
+
+/* runc under cgroupfs takes systemd's "slice:prefix:name" for one directory name. */
+static bool match_colon_form(const char *path, struct span segment, struct kcg_identity *id)
+{
+	struct span slice = split(&segment, ':');
+
+	if (!eat(&segment, "cri-containerd:") || !match_slice(path, slice, id))
+		return false;
+	if (is_container_id(segment))
+		id->container_id = segment.p - path;
+	return true;
+}
+
+bool kcg_classify(const char *path, unsigned int len, struct kcg_identity *id)
+{
+	struct span rest = { path, len };
+	unsigned char qos = KCGMAP_QOS_UNKNOWN;
+
+	memset(id, 0, sizeof(*id));
+	while (rest.len) {
+		struct span segment = next_segment(&rest);
+		bool colon_form = match_colon_form(path, segment, id);
+
+		if (colon_form || match_slice(path, segment, id) ||
+		    match_pod(path, segment, qos, id)) {
+			id->pod_len = end_of(path, segment);
+			id->len = id->pod_len;
+			if (!colon_form)
+				match_container(path, next_segment(&rest), id);
+			return true;
+		}
+		qos = descend(qos, segment);
+	}
+	return false;
+}
+
+bool kcg_classify_bare(const char *path, unsigned int len, unsigned int node_len,
+		       struct kcg_identity *id)
+{
+	struct span rest = { path + node_len, len - node_len };
+	struct span parent = next_segment(&rest);
+	struct span segment = next_segment(&rest);
+	struct span unit = segment;
+	bool is_default;
+
+	memset(id, 0, sizeof(*id));
+	if (is(parent, "system.slice"))
+		is_default = eat_runtime(&unit);
+	else
+		is_default = is(parent, "k8s.io") || is(parent, "crio") || is(parent, "docker");
+	if (!is_default || !match_container(path, segment, id))
+		return false;
+	id->pod_len = end_of(path, parent);
+	return true;
+}
+
+void kcg_copy_uid(char *dst, const char *path, const struct kcg_identity *id)
+{
+	char *c = dst, *end = dst + id->uid_len;
+
+	memcpy(dst, path + id->uid, id->uid_len);
+	*end = '\0';
+	for (; id->systemd && c < end; c++)
+		if (*c == '_')
+			*c = '-';
+}
+
+const char *kcg_qos_name(unsigned int qos)
+{
+	switch (qos) {
+	case KCGMAP_QOS_GUARANTEED:
+		return "Guaranteed";
+	case KCGMAP_QOS_BURSTABLE:
+		return "Burstable";
+	case KCGMAP_QOS_BESTEFFORT:
+		return "BestEffort";
+	default:
+		return NULL;
+	}
+}
