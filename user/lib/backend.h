@@ -3,9 +3,19 @@
 #ifndef KCG_BACKEND_H
 #define KCG_BACKEND_H
 
+#include <errno.h>
+
 #include "kcgmap.h"
 
 #define KCG_EXPORT __attribute__((visibility("default")))
+
+static inline void kcg_restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+
+/* Declared in an entry point, gives the caller its errno back on return. */
+#define KCG_KEEP_ERRNO int kcg_errno __attribute__((cleanup(kcg_restore_errno), unused)) = errno
 
 /* The kernel's PID_MAX_LIMIT. */
 #define KCG_NR_TIDS (4 * 1024 * 1024)

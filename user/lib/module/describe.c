@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Descriptions by ioctl, kept until the mapping's generation moves. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "classify.h"
+#include "module.h"
+
+#define NR_SLOTS (KCGMAP_SLOT_MASK + 1)
+#define FIRST_BUFFER_SIZE 4096
+
+static const char *next_string(const char **p)
+{
+	const char *s = *p;
+
+	*p += strlen(s) + 1;
+	return s;
+}
+
+static void read_strings(const char **p, uint32_t count, struct kcgmap_workload *w)
+{
+	const char **const fields[] = {
+		[KCGMAP_STR_POD_UID] = &w->pod_uid,
+		[KCGMAP_STR_CONTAINER_ID] = &w->container_id,
+		[KCGMAP_STR_CGROUP] = &w->cgroup,
+		[KCGMAP_STR_NAMESPACE] = &w->pod_namespace,
+		[KCGMAP_STR_POD] = &w->pod,
+		[KCGMAP_STR_CONTAINER] = &w->container,
+		[KCGMAP_STR_IMAGE] = &w->image,
+		[KCGMAP_STR_OWNER_KIND] = &w->owner_kind,
+		[KCGMAP_STR_OWNER_NAME] = &w->owner_name,
+	};
+	uint32_t i;
+
+	for (i = 0; i < count; i++) {
+		const char *s = next_string(p);
+
+		if (i < sizeof(fields) / sizeof(fields[0]) && *s)
+			*fields[i] = s;
+	}
+}
+
+static const struct kcgmap_workload *parse(const struct kcgmap_ioc_describe *arg, const char *p)
+{
+	struct kcgmap_label *labels = calloc(arg->nr_labels + 1, sizeof(*labels));
+	const struct kcgmap_workload *copy;
+	struct kcgmap_workload w = {
+		.id = arg->workload,
+		.creator_uid = arg->creator_uid,
+		.created_ns = arg->created_ns,
+		.ended_ns = arg->ended_ns,
+		.qos = kcg_qos_name(arg->qos),
+		.labels = labels,
+	};
+
+	if (!labels)
+		return NULL;
+	if (arg->state & KCGMAP_STATE_VERIFIED)
+		w.flags |= KCGMAP_WORKLOAD_VERIFIED;
+	if (arg->state & KCGMAP_STATE_LABELS_CUT)
+		w.flags |= KCGMAP_WORKLOAD_LABELS_CUT;
+	if (arg->ended_ns)
+		w.flags |= KCGMAP_WORKLOAD_ENDED;
+	read_strings(&p, arg->nr_strings, &w);
+	for (; w.nr_labels < arg->nr_labels; w.nr_labels++) {
+		labels[w.nr_labels].key = next_string(&p);
+		labels[w.nr_labels].value = next_string(&p);
+	}
+	copy = kcg_workload_new(&w);
+	free(labels);
+	return copy;
+}
+
+static int fetch(const struct kcg_module *m, int64_t id, const struct kcgmap_workload **workload)
+{
+	struct kcgmap_ioc_describe arg = {
+		.size = sizeof(arg),
+		.workload = id,
+		.buf_len = FIRST_BUFFER_SIZE,
+	};
+	int err;
+
+	do {
+		char *buf = malloc(arg.buf_len);
+
+		if (!buf)
+			return -ENOMEM;
+		arg.buf = (uintptr_t)buf;
+		if (ioctl(m->fd, KCGMAP_IOC_DESCRIBE, &arg)) {
+			err = kcg_module_error(m);
+		} else {
+			*workload = parse(&arg, buf);
+			err = *workload ? 0 : -ENOMEM;
+		}
+		free(buf);
+	} while (err == -ERANGE);
+	return err;
+}
+
+static int describe_locked(struct kcg_module *m, int64_t id,
+			   const struct kcgmap_workload **workload)
+{
+	uint64_t generation = kcg_load(&m->header->generation);
+	struct kcg_cached *cached;
+
+	if (!m->cache)
+		m->cache = calloc(NR_SLOTS, sizeof(*m->cache));
+	if (!m->cache)
+		return -ENOMEM;
+	cached = &m->cache[id & KCGMAP_SLOT_MASK];
+	if (!cached->workload || cached->workload->id != id || cached->generation != generation) {
+		const struct kcgmap_workload *fresh = NULL;
+		int err = fetch(m, id, &fresh);
+
+		if (err)
+			return err;
+		kcgmap_release(cached->workload);
+		cached->workload = fresh;
+		cached->generation = generation;
+	}
+	*workload = kcg_workload_get(cached->workload);
+	return 0;
+}
+
+int kcg_module_describe(struct kcgmap *map, int64_t id, const struct kcgmap_workload **workload)
+{
+	struct kcg_module *m = to_module(map);
+	int err;
+
+	pthread_mutex_lock(&m->lock);
+	err = describe_locked(m, id, workload);
+	pthread_mutex_unlock(&m->lock);
+	return err;
+}
+
+void kcg_module_free_cache(struct kcg_module *m)
+{
+	size_t i;
+
+	for (i = 0; m->cache && i < NR_SLOTS; i++)
+		kcgmap_release(m->cache[i].workload);
+	free(m->cache);
+}
