@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+#ifndef KCG_OPEN_H
+#define KCG_OPEN_H
+
+#include "kcgmap.h"
+
+/* kcgmap_open(), which on failure logs the cause and the fix and returns NULL with errno set. */
+struct kcgmap *open_map(unsigned int flags);
+
+/* If @map works without the module, say so in one line, with what is missing for that. */
+void note_fallback(const struct kcgmap *map);
+
+/* Why a lookup in @map gave the negative @answer, with the fix where there is one. */
+const char *explain_failure(const struct kcgmap *map, int64_t answer);
+
+#endif /* KCG_OPEN_H */

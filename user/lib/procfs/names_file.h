@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Where there is no module, the daemon publishes names in a file, and the
+ * library's /proc back end reads them. docs/library.md gives the format.
+ *
+ * The daemon lists and describes workloads through the library as it does with
+ * the module, fills in names, and hands all of them to kcg_names_write(). What
+ * it wrote comes back in later descriptions, after a restart too, and a
+ * workload whose cgroup has gone stays listed, as ended, while the file has it.
+ */
+#ifndef KCG_NAMES_FILE_H
+#define KCG_NAMES_FILE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "kcgmap.h"
+
+#define KCG_NAMES_DIR "/run/kcgmap"
+#define KCG_NAMES_PATH KCG_NAMES_DIR "/names"
+#define KCG_NAMES_NO_GROUP ((gid_t)-1)
+/* Ended workloads beyond this many are left out, oldest first. */
+#define KCG_NAMES_MAX_ENDED 4096
+
+/**
+ * kcg_names_write() - replace the names file at @path atomically
+ * @group: who may read it besides its owner, or KCG_NAMES_NO_GROUP
+ * @bare_node: the node's root cgroup, from the host's root, if its kubelet has
+ *	"cgroupsPerQOS: false"; else NULL
+ * @workloads: in any order, each with its id and cgroup as described
+ *
+ * Makes the file's directory if need be, and records the ids of the cgroups
+ * that this process can see, for readers that can't.
+ *
+ * Return: 1, 0 if the file already said this, or a negative errno.
+ */
+int kcg_names_write(const char *path, gid_t group, const char *bare_node,
+		    const struct kcgmap_workload *workloads, size_t count);
+
+struct kcg_named_cgroup {
+	uint32_t hierarchy;
+	uint64_t id;
+	int64_t workload; /* 0 for none */
+	const char *path; /* NULL if it is the workload's own */
+};
+
+struct kcg_names {
+	const char *bare_node;
+	struct kcgmap_workload *workloads; /* by rising id */
+	size_t nr_workloads;
+	struct kcg_named_cgroup *cgroups; /* by hierarchy, then id */
+	size_t nr_cgroups;
+	/* What the above point into. */
+	char *text;
+	struct kcgmap_label *labels;
+};
+
+/*
+ * Return 0, -EPROTO for a newer format, -EBADMSG for a damaged file, -ESTALE
+ * for one from another boot, or another negative errno. On failure @names is empty.
+ */
+int kcg_names_read(const char *path, struct kcg_names *names);
+/* The same for @text from malloc(), which @names takes over. */
+int kcg_names_parse(char *text, struct kcg_names *names);
+void kcg_names_free(struct kcg_names *names);
+
+/* Write @names, whose arrays must be sorted, in the file's format. */
+void kcg_names_print(const struct kcg_names *names, FILE *out);
+
+const struct kcgmap_workload *kcg_names_workload(const struct kcg_names *names, int64_t id);
+const struct kcg_named_cgroup *kcg_names_cgroup(const struct kcg_names *names, uint32_t hierarchy,
+						uint64_t id);
+
+/* The orders of the two arrays, for qsort(). */
+int kcg_compare_workloads(const void *a, const void *b);
+int kcg_compare_cgroups(const void *a, const void *b);
+
+#endif /* KCG_NAMES_FILE_H */
