@@ -8,8 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/procfs/names_file.h"
-#include "lib/procfs/util.h"
+#include "lib/procfs/procfs.h"
 
 static bool has_ended(const struct kcgmap_workload *w)
 {
@@ -20,9 +19,9 @@ static int compare_by_worth(const void *a, const void *b)
 {
 	const struct kcgmap_workload *x = a, *y = b;
 
-	return KCG_COMPARE(has_ended(x), has_ended(y))	     ?:
-		       KCG_COMPARE(y->ended_ns, x->ended_ns) ?:
-							       KCG_COMPARE(x->id, y->id);
+	if (has_ended(x) != has_ended(y))
+		return has_ended(x) ? 1 : -1;
+	return KCG_COMPARE(y->ended_ns, x->ended_ns) ?: KCG_COMPARE(x->id, y->id);
 }
 
 static int choose_workloads(struct kcg_names *names, const struct kcgmap_workload *workloads,
@@ -50,6 +49,93 @@ static int choose_workloads(struct kcg_names *names, const struct kcgmap_workloa
 			return -EINVAL;
 	names->nr_workloads = count;
 	return 0;
+}
+
+static int add_cgroup(struct kcg_names *names, struct kcg_named_cgroup cgroup)
+{
+	struct kcg_named_cgroup *slot = kcg_grow(&names->cgroups, names->nr_cgroups, sizeof(*slot));
+
+	if (!slot)
+		return -ENOMEM;
+	*slot = cgroup;
+	slot->path = cgroup.path ? strdup(cgroup.path) : NULL;
+	names->nr_cgroups++;
+	return cgroup.path && !slot->path ? -ENOMEM : 0;
+}
+
+static int add_present(const struct kcg_visit *cgroup, void *context)
+{
+	struct kcg_named_cgroup c = { cgroup->hierarchy->id, cgroup->id, 0, cgroup->path };
+	struct kcg_names *names = context;
+	const struct kcgmap_workload *w;
+	struct kcg_identity identity;
+
+	if (!kcg_identify(names->bare_node, c.path, &identity))
+		return add_cgroup(names, c);
+	w = kcg_names_workload(names, kcg_workload_id(c.path, identity.len));
+	if (!w || !kcg_path_below(c.path, w->cgroup))
+		return 0;
+	c.workload = w->id;
+	if (!c.path[identity.len])
+		c.path = NULL;
+	return add_cgroup(names, c);
+}
+
+static void sort_cgroups(struct kcg_names *names)
+{
+	if (names->nr_cgroups)
+		qsort(names->cgroups, names->nr_cgroups, sizeof(*names->cgroups),
+		      kcg_compare_cgroups);
+}
+
+/* A workload's own cgroup is remembered as long as the workload. */
+static int add_removed(struct kcg_names *names, const struct kcg_names *old)
+{
+	size_t nr_present = names->nr_cgroups;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < old->nr_cgroups; i++) {
+		const struct kcg_named_cgroup *c = &old->cgroups[i];
+		struct kcg_names present = { .cgroups = names->cgroups, .nr_cgroups = nr_present };
+
+		if (!c->path && kcg_names_workload(names, c->workload) &&
+		    !kcg_names_cgroup(&present, c->hierarchy, c->id))
+			err = add_cgroup(names, *c);
+	}
+	return err;
+}
+
+/* A v1 cgroup that is renamed during the walk can be met twice. */
+static void drop_repeats(struct kcg_names *names)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < names->nr_cgroups; i++) {
+		if (kept && !kcg_compare_cgroups(&names->cgroups[kept - 1], &names->cgroups[i]))
+			free((char *)names->cgroups[i].path);
+		else
+			names->cgroups[kept++] = names->cgroups[i];
+	}
+	names->nr_cgroups = kept;
+}
+
+static int collect_cgroups(struct kcg_names *names, const char *path)
+{
+	struct kcg_names old;
+	struct kcg_view view;
+	int err;
+
+	kcg_names_read(path, &old);
+	err = kcg_view_load(&view, &old);
+	for (size_t i = 0; !err && i < view.count; i++)
+		err = kcg_walk(&view.hierarchies[i], add_present, names);
+	sort_cgroups(names);
+	err = err ?: add_removed(names, &old);
+	sort_cgroups(names);
+	drop_repeats(names);
+	kcg_view_free(&view);
+	kcg_names_free(&old);
+	return err;
 }
 
 static int format(const struct kcg_names *names, char **text)
@@ -134,10 +220,12 @@ int kcg_names_write(const char *path, gid_t group, const char *bare_node,
 	int result;
 
 	result = choose_workloads(&names, workloads, count);
-	if (!result)
-		result = format(&names, &text);
+	result = result ?: collect_cgroups(&names, path);
+	result = result ?: format(&names, &text);
 	if (!result && !already_says(path, group, text))
 		result = replace(path, group, text) ?: 1;
+	for (size_t i = 0; i < names.nr_cgroups; i++)
+		free((char *)names.cgroups[i].path);
 	kcg_names_free(&names);
 	free(text);
 	return result;

@@ -105,8 +105,7 @@ const char *kcg_path_below(const char *path, const char *dir)
 	return strcmp(path + len, "/") ? path + len : "";
 }
 
-/* How far this time namespace's @clock is ahead of the initial one's. */
-static int64_t time_offset(const char *clock)
+int64_t kcg_time_offset(const char *clock)
 {
 	long long seconds = 0, ns = 0;
 	const char *line;
@@ -118,13 +117,13 @@ static int64_t time_offset(const char *clock)
 	if (!line || sscanf(line + strlen(clock), "%lld %lld", &seconds, &ns) != 2)
 		seconds = ns = 0;
 	free(text);
-	return seconds * (int64_t)KCG_NS_PER_SECOND + ns;
+	return seconds * KCG_NS_PER_SECOND + ns;
 }
 
-uint64_t kcg_now(void)
+int64_t kcg_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * KCG_NS_PER_SECOND + now.tv_nsec - time_offset("monotonic");
+	clock_gettime(clock, &now);
+	return now.tv_sec * KCG_NS_PER_SECOND + now.tv_nsec;
 }

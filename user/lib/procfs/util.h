@@ -5,9 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define KCG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-#define KCG_NS_PER_SECOND 1000000000ULL
+#define KCG_NS_PER_SECOND 1000000000LL
 
 /* Read a whole file into a string that the caller frees. Return: 0 or a negative errno. */
 int kcg_read_file(int dirfd, const char *path, char **text);
@@ -27,7 +28,9 @@ bool kcg_parse_u64(const char *s, uint64_t *value);
 /* What follows @dir in @path ("" or "/..."), or NULL if @path isn't at or below it. */
 const char *kcg_path_below(const char *path, const char *dir);
 
-/* The initial time namespace's CLOCK_MONOTONIC. */
-uint64_t kcg_now(void);
+/* How far this time namespace's "monotonic" or "boottime" is ahead of the initial one's. */
+int64_t kcg_time_offset(const char *clock);
+/* In nanoseconds. */
+int64_t kcg_clock(clockid_t clock);
 
 #endif /* KCG_PROCFS_UTIL_H */

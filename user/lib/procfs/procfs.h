@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The back end for nodes without the module. Everything here runs under struct kcg_procfs's lock. */
+#ifndef KCG_PROCFS_H
+#define KCG_PROCFS_H
+
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "classify.h"
+#include "lib/backend.h"
+#include "lib/procfs/util.h"
+#include "lib/procfs/view.h"
+
+struct kcg_entry {
+	int64_t id;
+	const struct kcgmap_workload *workload;
+	int64_t hierarchy; /* one that had its cgroup, or KCG_NO_HIERARCHY */
+	uint64_t used; /* the store's clock when it was last met */
+};
+
+#define KCG_NO_HIERARCHY INT64_MAX
+
+/* The clocks of the initial time namespace, from those of ours. */
+struct kcg_clocks {
+	int64_t monotonic_offset;
+	int64_t boottime_offset;
+	int64_t opened; /* CLOCK_MONOTONIC */
+	int64_t suspended; /* until then, at least */
+};
+
+struct kcg_events {
+	int epoll_fd;
+	int inotify_fd;
+	int timer_fd;
+	bool blind; /* some directory couldn't be watched */
+	unsigned int ticks;
+};
+
+struct kcg_procfs {
+	struct kcgmap map;
+	pthread_mutex_t lock;
+	bool own_pids; /* /proc numbers threads as the caller does */
+	bool host_uids;
+	bool opened;
+	struct kcg_clocks clocks;
+	struct kcg_view view;
+	struct kcg_names names;
+	struct stat names_stat;
+
+	struct kcg_entry *entries; /* by rising id */
+	size_t nr_entries;
+	uint64_t use_clock;
+	uint64_t overflows;
+	uint64_t recycled;
+
+	struct kcg_named_cgroup *cgroups; /* sorted, without paths; workload is an answer */
+	size_t nr_cgroups;
+
+	uint64_t generation;
+	uint64_t reported;
+	struct kcg_events events;
+};
+
+/* store.c: the workloads that this handle has met. */
+bool kcg_identify(const char *bare_node, const char *path, struct kcg_identity *identity);
+int64_t kcg_workload_id(const char *path, size_t len);
+struct kcg_entry *kcg_store_find(const struct kcg_procfs *p, int64_t id);
+/* The answer for the cgroup at @path from the host's root. */
+int64_t kcg_store_add(struct kcg_procfs *p, const struct kcg_hierarchy *h, const char *path);
+int kcg_store_take_names(struct kcg_procfs *p);
+int kcg_store_check_ended(struct kcg_procfs *p, struct kcg_entry *entry);
+void kcg_store_trim(struct kcg_procfs *p);
+void kcg_store_free(struct kcg_procfs *p);
+
+/* scan.c: keeping up with the names file and the cgroup tree. */
+int kcg_reload_view(struct kcg_procfs *p);
+int kcg_refresh_names(struct kcg_procfs *p);
+int kcg_scan(struct kcg_procfs *p);
+int64_t kcg_cgroup_answer(struct kcg_procfs *p, int hierarchy, uint64_t id);
+
+/* thread.c */
+void kcg_clocks_init(struct kcg_clocks *clocks);
+int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns);
+
+/* events.c */
+int kcg_events_open(struct kcg_procfs *p);
+void kcg_events_watch(struct kcg_events *events, const char *dir);
+int kcg_events_take(struct kcg_procfs *p);
+void kcg_events_close(struct kcg_events *events);
+
+#endif /* KCG_PROCFS_H */

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Keeping up with the names file and the cgroup tree. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/procfs/procfs.h"
+
+/* Past this many, removed cgroups are forgotten. */
+#define MAX_CGROUPS 262144
+
+struct scan {
+	struct kcg_procfs *p;
+	struct kcg_named_cgroup *cgroups;
+	size_t count;
+};
+
+int kcg_reload_view(struct kcg_procfs *p)
+{
+	kcg_view_free(&p->view);
+	return kcg_view_load(&p->view, &p->names);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* A file that is missing, forbidden or damaged gives no names, and takes none away. */
+int kcg_refresh_names(struct kcg_procfs *p)
+{
+	struct kcg_names names;
+	struct stat st;
+	int err;
+
+	if (stat(KCG_NAMES_PATH, &st) || same_file(&st, &p->names_stat))
+		return 0;
+	err = kcg_names_read(KCG_NAMES_PATH, &names);
+	if (err == -ENOMEM || err == -EMFILE || err == -ENFILE)
+		return err;
+	p->names_stat = st;
+	if (err)
+		return 0;
+	/* This decides which cgroups are in no pod. */
+	if (strcmp(names.bare_node ?: "", p->names.bare_node ?: "")) {
+		p->nr_cgroups = 0;
+		p->generation++;
+	}
+	kcg_names_free(&p->names);
+	p->names = names;
+	return kcg_reload_view(p) ?: kcg_store_take_names(p);
+}
+
+static struct kcg_named_cgroup *find(struct kcg_named_cgroup *cgroups, size_t count,
+				     const struct kcg_named_cgroup *key)
+{
+	return count ? bsearch(key, cgroups, count, sizeof(*key), kcg_compare_cgroups) : NULL;
+}
+
+static int record(struct scan *scan, struct kcg_named_cgroup cgroup)
+{
+	struct kcg_named_cgroup *slot = kcg_grow(&scan->cgroups, scan->count, sizeof(*slot));
+
+	if (!slot)
+		return -ENOMEM;
+	*slot = cgroup;
+	scan->count++;
+	return 0;
+}
+
+static void sort(struct kcg_named_cgroup *cgroups, size_t count)
+{
+	if (count)
+		qsort(cgroups, count, sizeof(*cgroups), kcg_compare_cgroups);
+}
+
+static int visit(const struct kcg_visit *cgroup, void *context)
+{
+	struct scan *scan = context;
+	int64_t answer = kcg_store_add(scan->p, cgroup->hierarchy, cgroup->path);
+	const struct kcg_entry *entry = kcg_store_find(scan->p, answer);
+
+	if (answer == -ENOMEM)
+		return answer;
+	/* Nothing that is made inside a container is a new workload. */
+	if (!entry || !entry->workload->container_id)
+		kcg_events_watch(&scan->p->events, cgroup->dir);
+	return record(scan,
+		      (struct kcg_named_cgroup){ cgroup->hierarchy->id, cgroup->id, answer, NULL });
+}
+
+static int keep_removed(struct scan *scan)
+{
+	const struct kcg_procfs *p = scan->p;
+	size_t nr_present = scan->count;
+	int err = 0;
+
+	sort(scan->cgroups, nr_present);
+	/* Later cgroups have higher ids, and are the likelier to be asked for. */
+	for (size_t i = p->nr_cgroups; !err && i-- && scan->count < MAX_CGROUPS;)
+		if (!find(scan->cgroups, nr_present, &p->cgroups[i]))
+			err = record(scan, p->cgroups[i]);
+	sort(scan->cgroups, scan->count);
+	return err;
+}
+
+int kcg_scan(struct kcg_procfs *p)
+{
+	struct scan scan = { .p = p };
+	int err = kcg_refresh_names(p) ?: kcg_reload_view(p);
+	uint64_t start = p->use_clock;
+
+	p->events.blind = false;
+	for (size_t i = 0; !err && i < p->view.count; i++)
+		err = kcg_walk(&p->view.hierarchies[i], visit, &scan);
+	for (size_t i = 0; !err && i < p->nr_entries; i++)
+		if (p->entries[i].used <= start && !p->entries[i].workload->ended_ns)
+			err = kcg_store_check_ended(p, &p->entries[i]);
+	err = err ?: keep_removed(&scan);
+	if (err) {
+		free(scan.cgroups);
+		return err;
+	}
+	kcg_store_trim(p);
+	free(p->cgroups);
+	p->cgroups = scan.cgroups;
+	p->nr_cgroups = scan.count;
+	return 0;
+}
+
+static const struct kcg_named_cgroup *recall(struct kcg_procfs *p,
+					     const struct kcg_named_cgroup *key)
+{
+	const struct kcg_named_cgroup *seen = find(p->cgroups, p->nr_cgroups, key);
+
+	if (seen && seen->workload >= 0)
+		return seen;
+	return kcg_names_cgroup(&p->names, key->hierarchy, key->id) ?: seen;
+}
+
+/* Each sample from a cgroup that went before it was seen would otherwise cost a scan. */
+static void remember_miss(struct kcg_procfs *p, const struct kcg_named_cgroup *miss)
+{
+	size_t i = p->nr_cgroups;
+
+	if (!kcg_grow(&p->cgroups, p->nr_cgroups, sizeof(*miss)))
+		return;
+	for (p->nr_cgroups++; i && kcg_compare_cgroups(&p->cgroups[i - 1], miss) > 0; i--)
+		p->cgroups[i] = p->cgroups[i - 1];
+	p->cgroups[i] = *miss;
+}
+
+static int64_t scan_for(struct kcg_procfs *p, struct kcg_named_cgroup *key)
+{
+	const struct kcg_named_cgroup *found;
+	const struct kcg_hierarchy *h;
+	int err = kcg_scan(p);
+
+	if (err)
+		return err;
+	found = recall(p, key);
+	if (found)
+		return found->workload;
+	h = kcg_view_find(&p->view, key->hierarchy);
+	key->workload = !h || (h->mount_root && !strcmp(h->mount_root, "/")) ? -ESRCH : -EOPNOTSUPP;
+	remember_miss(p, key);
+	return key->workload;
+}
+
+int64_t kcg_cgroup_answer(struct kcg_procfs *p, int hierarchy, uint64_t id)
+{
+	int64_t answer = kcg_refresh_names(p);
+	const struct kcg_hierarchy *h = kcg_view_find(&p->view, hierarchy);
+	struct kcg_named_cgroup key = { .hierarchy = h ? h->id : (uint32_t)hierarchy, .id = id };
+	const struct kcg_named_cgroup *found = recall(p, &key);
+
+	if (!answer)
+		answer = found ? found->workload : scan_for(p, &key);
+	return answer > 0 && !kcg_store_find(p, answer) ? -ESTALE : answer;
+}

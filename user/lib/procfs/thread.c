@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* One thread's answer, from /proc/TID. */
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/procfs/procfs.h"
+
+#define PF_EXITING 0x4
+#define FLAGS_FIELD 9
+#define START_FIELD 22
+#define DELETED " (deleted)"
+
+struct thread {
+	char *cgroups;
+	bool exiting;
+	uint64_t start_ticks;
+};
+
+static int parse_stat(char *text, struct thread *thread)
+{
+	/* The second field is the thread's name, which may hold anything. */
+	char *rest = strrchr(text, ')');
+	uint64_t flags = 0;
+
+	for (int number = 2; rest; number++) {
+		const char *field = strsep(&rest, " ");
+
+		if (number == FLAGS_FIELD && !kcg_parse_u64(field, &flags))
+			break;
+		thread->exiting = flags & PF_EXITING;
+		if (number == START_FIELD && kcg_parse_u64(field, &thread->start_ticks))
+			return 0;
+	}
+	return -EOPNOTSUPP;
+}
+
+/* The open directory stays with this thread: if its id is used again, the reads fail. */
+static int read_thread(pid_t tid, struct thread *thread)
+{
+	char path[32], *stat = NULL;
+	int dir, err;
+
+	snprintf(path, sizeof(path), "/proc/%d", tid);
+	dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	/* With hidepid, another user's threads exist but don't show. */
+	if (dir < 0 && errno == ENOENT)
+		return sched_getscheduler(tid) < 0 ? -ESRCH : -EOPNOTSUPP;
+	if (dir < 0)
+		return -errno;
+	err = kcg_read_file(dir, "cgroup", &thread->cgroups);
+	err = err ?: kcg_read_file(dir, "stat", &stat);
+	err = err ?: parse_stat(stat, thread);
+	free(stat);
+	close(dir);
+	return err == -ENOENT ? -ESRCH : err;
+}
+
+void kcg_clocks_init(struct kcg_clocks *clocks)
+{
+	int64_t boottime;
+
+	clocks->monotonic_offset = kcg_time_offset("monotonic");
+	clocks->boottime_offset = kcg_time_offset("boottime");
+	boottime = kcg_clock(CLOCK_BOOTTIME) - clocks->boottime_offset;
+	clocks->opened = kcg_clock(CLOCK_MONOTONIC) - clocks->monotonic_offset;
+	clocks->suspended = boottime > clocks->opened ? boottime - clocks->opened : 0;
+}
+
+/*
+ * Was it this thread that had the id at @ns? Its start is known to a clock tick
+ * and by CLOCK_BOOTTIME, which runs on while the machine is suspended.
+ */
+static int check_start(const struct kcg_clocks *clocks, uint64_t start_ticks, uint64_t ns)
+{
+	int64_t tick = KCG_NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+	int64_t start = (int64_t)start_ticks * tick - clocks->boottime_offset;
+	int64_t now = kcg_clock(CLOCK_MONOTONIC) - clocks->monotonic_offset;
+	int64_t suspended = kcg_clock(CLOCK_BOOTTIME) - clocks->boottime_offset - now;
+	int64_t latest = start + tick - clocks->suspended;
+
+	if (latest < clocks->opened)
+		latest = start + tick < clocks->opened ? start + tick : clocks->opened;
+	if (ns > INT64_MAX || (int64_t)ns >= latest)
+		return 0;
+	return (int64_t)ns < start - suspended ? -ESTALE : -EOPNOTSUPP;
+}
+
+static bool is_deleted(const char *path)
+{
+	size_t len = strlen(path);
+
+	return len >= strlen(DELETED) && !strcmp(path + len - strlen(DELETED), DELETED);
+}
+
+/* Give each hierarchy of the view its line's path. Return: false if the two disagree. */
+static bool match_lines(const struct kcg_view *view, const struct kcg_membership *lines,
+			size_t count, const char **paths)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct kcg_hierarchy *h = kcg_view_find(view, lines[i].hierarchy);
+
+		if (!h || strcmp(h->controllers, lines[i].controllers))
+			return false;
+		paths[h - view->hierarchies] = lines[i].path;
+	}
+	return count == view->count;
+}
+
+static int find_paths(struct kcg_procfs *p, char *text, const char **paths)
+{
+	struct kcg_membership lines[KCG_MAX_HIERARCHIES];
+	size_t count = 0;
+	int err;
+
+	while (count < KCG_MAX_HIERARCHIES && kcg_next_membership(&text, &lines[count]))
+		count++;
+	if (p->view.cgroup_ns == kcg_namespace("cgroup") &&
+	    match_lines(&p->view, lines, count, paths))
+		return 0;
+	err = kcg_reload_view(p);
+	return err ?: match_lines(&p->view, lines, count, paths) ? 0 : -EAGAIN;
+}
+
+/* As in the module: the first hierarchy that names a container, else the first that names a pod. */
+static int64_t combine(struct kcg_procfs *p, const char *const *paths, bool exiting)
+{
+	char host[PATH_MAX];
+	size_t best = SIZE_MAX;
+
+	for (size_t i = 0; i < p->view.count; i++) {
+		const struct kcg_hierarchy *h = &p->view.hierarchies[i];
+		struct kcg_identity identity;
+
+		/* The kernel shows an exiting thread at the root of every v1 hierarchy. */
+		if (exiting && (h->id || is_deleted(paths[i])))
+			return -ESRCH;
+		if (!kcg_host_path(h, paths[i], host))
+			return -EOPNOTSUPP;
+		if (!kcg_identify(p->names.bare_node, host, &identity))
+			continue;
+		if (identity.container_id)
+			return kcg_store_add(p, h, host);
+		if (best == SIZE_MAX)
+			best = i;
+	}
+	if (best == SIZE_MAX)
+		return 0;
+	kcg_host_path(&p->view.hierarchies[best], paths[best], host);
+	return kcg_store_add(p, &p->view.hierarchies[best], host);
+}
+
+int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
+{
+	const char *paths[KCG_MAX_HIERARCHIES];
+	struct thread thread = {};
+	int64_t answer = p->own_pids ? read_thread(tid, &thread) : -EOPNOTSUPP;
+
+	if (!answer && ns != KCG_LATEST)
+		answer = check_start(&p->clocks, thread.start_ticks, ns);
+	answer = answer ?: find_paths(p, thread.cgroups, paths);
+	answer = answer ?: combine(p, paths, thread.exiting);
+	free(thread.cgroups);
+	if (answer == -EACCES || answer == -EPERM || answer == -ENAMETOOLONG)
+		return -EOPNOTSUPP;
+	return answer;
+}
