@@ -26,12 +26,17 @@ guest_option() { # OPTION
 	esac
 }
 
+clean_up() {
+	[ -z "${QEMU_PID:-}" ] || kill "$QEMU_PID" 2>/dev/null || true
+	[ "$BASHPID" != $$ ] || rm -rf "$WORK"
+}
+
 # Sets KERNEL_DIR, WORK (removed at exit) and LOGS (kept).
 prepare_guest() {
 	[[ $CPUS$MEMORY$LIMIT =~ ^[0-9]+$ ]] || die "-c, -m and -t take whole numbers"
 	KERNEL_DIR=$("$TOP/tests/vm/kernel.sh" "$KERNEL")
 	WORK=$(mktemp -d "$BUILD/run.XXXXXX")
-	trap 'rm -rf "$WORK"' EXIT
+	trap clean_up EXIT
 	trap 'exit 130' INT
 	trap 'exit 143' TERM
 	LOGS=${KCGMAP_LOGS:-$BUILD/logs/$(date +%Y%m%d-%H%M%S)-$KERNEL-$$}
@@ -153,9 +158,10 @@ run_qemu() { # SECONDS ARGUMENT...
 
 	timeout --foreground -k 5 "$1" "${QEMU[@]}" "${@:2}" </dev/null 8>&- &
 	QEMU_PID=$!
-	trap 'kill "$QEMU_PID" 2>/dev/null; rm -rf "$WORK"' EXIT
+	# A subshell doesn't inherit the trap.
+	trap clean_up EXIT
 	wait "$QEMU_PID" || status=$?
-	trap 'rm -rf "$WORK"' EXIT
+	QEMU_PID=''
 	return "$status"
 }
 

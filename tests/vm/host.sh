@@ -122,3 +122,8 @@ unpack_debs() { # [-d] DIR PACKAGE...
 	done
 	rm -rf "$debs"
 }
+
+# Whether the host's libraries are newer than those of Debian 12, which the node runs.
+host_is_newer() {
+	dpkg --compare-versions "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)" gt 2.36
+}
