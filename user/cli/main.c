@@ -12,6 +12,11 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "ps", cmd_ps, "list the processes that run in pods" },
+	{ "pods", cmd_pods, "list the pods on this node" },
+	{ "lookup", cmd_lookup, "show the pod and container of a process, live or ended" },
+	{ "watch", cmd_watch, "follow workloads as they start, get names and end" },
+	{ "cgroup", cmd_cgroup, "print the cgroup of a pod or container, for perf stat -G" },
 	{ "classify", cmd_classify, "tell the pod, QoS class and container from cgroup paths" },
 };
 

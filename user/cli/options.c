@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "common/alloc.h"
 #include "common/log.h"
 
 int other_option(int option, char **argv, const char *usage)
@@ -20,4 +21,123 @@ int other_option(int option, char **argv, const char *usage)
 	if (optopt && strncmp(word, "--", 2))
 		return log_usage(argv[0], "unknown option '-%c'", optopt);
 	return log_usage(argv[0], "unknown option '%s'", word);
+}
+
+static int set_output(struct listing *listing, const char *command, const char *format)
+{
+	static const char *const formats[] = {
+		[OUTPUT_TABLE] = "table",
+		[OUTPUT_WIDE] = "wide",
+		[OUTPUT_JSON] = "json",
+	};
+
+	/* kubectl takes -o=json too. */
+	format += *format == '=';
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(format, formats[i])) {
+			listing->output = i;
+			return KEEP_GOING;
+		}
+	}
+	return log_usage(command, "unknown output format '%s': use table, wide or json", format);
+}
+
+static int set_selector(struct listing *listing, const char *command, const char *text)
+{
+	char *error;
+	int status;
+
+	if (listing->selector)
+		return log_usage(command, "give one selector, with commas between requirements");
+	listing->selector = selector_parse(text + (*text == '='), &error);
+	if (listing->selector)
+		return KEEP_GOING;
+	status = log_usage(command, "%s", error);
+	free(error);
+	return status;
+}
+
+static bool is_taken(int option, unsigned int takes)
+{
+	if (option == 'n' || option == 'A' || option == 'l')
+		return takes & TAKES_FILTERS;
+	return option != 'e' || (takes & TAKES_ENDED);
+}
+
+int listing_parse(struct listing *listing, int argc, char **argv, unsigned int takes,
+		  const char *usage)
+{
+	static const struct option all[] = {
+		{ "namespace", required_argument, NULL, 'n' },
+		{ "all-namespaces", no_argument, NULL, 'A' },
+		{ "selector", required_argument, NULL, 'l' },
+		{ "ended", no_argument, NULL, 'e' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "no-headers", no_argument, NULL, 'H' },
+		{ "help", no_argument, NULL, 'h' },
+	};
+	const char *letters = takes & TAKES_FILTERS ? ":n:Al:o:h" : ":o:h";
+	struct option options[ARRAY_SIZE(all) + 1] = {};
+	int option, status = KEEP_GOING;
+	bool all_namespaces = false;
+
+	for (size_t i = 0, count = 0; i < ARRAY_SIZE(all); i++)
+		if (is_taken(all[i].val, takes))
+			options[count++] = all[i];
+	*listing = (struct listing){};
+	while (status == KEEP_GOING &&
+	       (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
+		if (option == 'n')
+			listing->pod_namespace = optarg + (*optarg == '=');
+		else if (option == 'A')
+			all_namespaces = true;
+		else if (option == 'l')
+			status = set_selector(listing, argv[0], optarg);
+		else if (option == 'e')
+			listing->ended = true;
+		else if (option == 'o')
+			status = set_output(listing, argv[0], optarg);
+		else if (option == 'H')
+			listing->no_headers = true;
+		else
+			status = other_option(option, argv, usage);
+	}
+	if (all_namespaces || (listing->pod_namespace && !*listing->pod_namespace))
+		listing->pod_namespace = NULL;
+	if (status == KEEP_GOING && optind < argc && !(takes & TAKES_OPERANDS))
+		status = log_usage(argv[0], "unexpected argument '%s'", argv[optind]);
+	if (status != KEEP_GOING)
+		listing_free(listing);
+	return status;
+}
+
+void listing_free(struct listing *listing)
+{
+	selector_free(listing->selector);
+}
+
+bool listing_is_filtered(const struct listing *listing)
+{
+	return listing->pod_namespace || listing->selector;
+}
+
+bool listing_selects(struct listing *listing, const struct kcgmap_workload *w)
+{
+	if (!listing_is_filtered(listing))
+		return true;
+	/* Unknown labels are not absent ones: "tier!=web" can't vouch for an unnamed pod. */
+	if (!w->pod_namespace) {
+		listing->hid_unnamed = true;
+		return false;
+	}
+	if (listing->pod_namespace && strcmp(listing->pod_namespace, w->pod_namespace))
+		return false;
+	if ((w->flags & KCGMAP_WORKLOAD_LABELS_CUT) && !listing->warned_of_cut &&
+	    selector_needs_more(listing->selector, w->labels, w->nr_labels)) {
+		log_msg("pod %s/%s has more labels than kcgmap keeps, so the selector may "
+			"misjudge it; check with kubectl",
+			w->pod_namespace, w->pod ?: "-");
+		listing->warned_of_cut = true;
+	}
+	return selector_matches(listing->selector, w->labels, w->nr_labels);
 }

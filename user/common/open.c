@@ -59,5 +59,15 @@ const char *explain_failure(const struct kcgmap *map, int64_t answer)
 		       ", or mount the host's cgroup file system";
 	if (backend == KCGMAP_BACKEND_IOCTL && answer == -ESRCH)
 		return "not running in this pid namespace; ask on the host for ended processes";
+	if (answer == -ESRCH)
+		return "never seen: no thread has had this id since the module was loaded";
+	if (answer == -EINVAL)
+		return "higher than any pid can be";
+	if (answer == -ENOSPC)
+		return "past one of kcgmap's limits; 'kcgmap doctor' shows the counts";
+	if (answer == -ESTALE)
+		return "its workload ended so long ago that it was recycled";
+	if (answer == -ENOMEM || answer == -EMFILE || answer == -ENFILE)
+		return strerror(-answer);
 	return kcgmap_explain(answer);
 }

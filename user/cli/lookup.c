@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "common/log.h"
+#include "common/open.h"
+
+static const char usage[] =
+	"Usage: kcgmap lookup [OPTION...] PID...\n"
+	"Show the pod and container of each process or thread, live or ended.\n"
+	"\n" USAGE_COMMON "\n"
+	"\"In no pod\" is an answer: its row is empty and its workload is 0. A PID without\n"
+	"an answer gets no row, the reason on standard error, and exit status 1.\n";
+
+static pid_t parse_pid(const char *text)
+{
+	long long pid = text[strspn(text, "0123456789")] ? 0 : strtoll(text, NULL, 10);
+
+	return pid <= INT_MAX ? pid : 0;
+}
+
+static bool look_up(struct kcgmap *map, struct process_rows *rows, pid_t pid)
+{
+	const struct kcgmap_workload *w = NULL;
+	int64_t answer = kcgmap_lookup(map, pid);
+
+	if (answer > 0)
+		answer = kcgmap_describe(map, answer, &w) ?: answer;
+	if (answer < 0) {
+		log_msg("pid %d: %s", pid, explain_failure(map, answer));
+		return false;
+	}
+	if (!answer && rows->listing->output != OUTPUT_JSON)
+		log_msg("pid %d: %s", pid, kcgmap_explain(answer));
+	process_rows_add(rows, pid, answer, w);
+	kcgmap_release(w);
+	return true;
+}
+
+int cmd_lookup(int argc, char **argv)
+{
+	struct process_rows rows;
+	struct listing listing;
+	struct kcgmap *map;
+	int status = listing_parse(&listing, argc, argv, TAKES_OPERANDS, usage);
+
+	if (status != KEEP_GOING)
+		return status;
+	if (optind == argc)
+		return log_usage(argv[0], "no pid given");
+	for (int i = optind; i < argc; i++)
+		if (!parse_pid(argv[i]))
+			return log_usage(argv[0], "'%s' is not a pid", argv[i]);
+	map = open_map(0);
+	if (!map)
+		return EXIT_FAILURE;
+	note_fallback(map);
+
+	status = EXIT_SUCCESS;
+	/* No command: an ended process has none, and its pid may be another's by now. */
+	process_rows_start(&rows, &listing, false);
+	for (int i = optind; i < argc; i++)
+		if (!look_up(map, &rows, parse_pid(argv[i])))
+			status = EXIT_FAILURE;
+	print_listing(rows.table, &listing, NULL);
+	note_unnamed(map, &listing, rows.unnamed);
+	kcgmap_close(map);
+	return status;
+}

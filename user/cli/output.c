@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "common/alloc.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "lib/procfs/names_file.h"
+
+/* As crictl and docker shorten them. */
+#define SHORT_ID_LEN 13
+
+static const struct kcgmap_workload unknown;
+
+char *pod_title(const struct kcgmap_workload *w)
+{
+	return w->pod || !w->pod_uid ? xstrdup(w->pod) : xasprintf("uid:%s", w->pod_uid);
+}
+
+char *container_title(const struct kcgmap_workload *w)
+{
+	if (w->container || !w->container_id)
+		return xstrdup(w->container);
+	return xasprintf("id:%.*s", SHORT_ID_LEN, w->container_id);
+}
+
+void table_cell_owned(struct table *table, char *value)
+{
+	table_cell(table, value);
+	free(value);
+}
+
+void print_listing(struct table *table, const struct listing *listing, const char *things)
+{
+	if (listing->output != OUTPUT_JSON) {
+		if (listing->no_headers)
+			table_print_rows(table, stdout);
+		else if (table_rows(table))
+			table_print(table, stdout);
+		if (things && !table_rows(table))
+			log_msg("no %s %s", things,
+				listing_is_filtered(listing) ? "match" : "found");
+	}
+	table_free(table);
+}
+
+void note_unnamed(const struct kcgmap *map, const struct listing *listing, bool shown)
+{
+	/* note_fallback() has said why there are no names at all. */
+	if (kcgmap_get_backend(map) == KCGMAP_BACKEND_PROCFS && access(KCG_NAMES_PATH, R_OK))
+		return;
+	if (listing->hid_unnamed)
+		log_msg("pods without names were left out; 'kcgmap sync' names them");
+	else if (shown && listing->output != OUTPUT_JSON)
+		log_msg("some pods have no names yet; 'kcgmap sync' names them");
+}
+
+json_t *workload_id_json(int64_t id)
+{
+	return id < 0 ? json_null() : json_sprintf("%" PRId64, id);
+}
+
+void add_workload_json(json_t *object, int64_t id, const struct kcgmap_workload *w)
+{
+	w = w ?: &unknown;
+	json_object_set_new(object, "pod_uid", text_json(w->pod_uid));
+	json_object_set_new(object, "qos", text_json(w->qos));
+	json_object_set_new(object, "container_id", text_json(w->container_id));
+	json_object_set_new(object, "namespace", text_json(w->pod_namespace));
+	json_object_set_new(object, "pod", text_json(w->pod));
+	json_object_set_new(object, "container", text_json(w->container));
+	json_object_set_new(object, "verified", json_boolean(w->flags & KCGMAP_WORKLOAD_VERIFIED));
+	json_object_set_new(object, "workload", workload_id_json(id));
+	json_object_set_new(object, "cgroup", text_json(w->cgroup));
+	json_object_set_new(object, "image", text_json(w->image));
+	json_object_set_new(object, "ended", json_boolean(w->flags & KCGMAP_WORKLOAD_ENDED));
+}
+
+void add_pod_json(json_t *object, const struct kcgmap_workload *w)
+{
+	json_t *labels = json_object();
+
+	w = w ?: &unknown;
+	for (size_t i = 0; i < w->nr_labels; i++) {
+		json_t *key = text_json(w->labels[i].key);
+
+		json_object_set_new(labels, json_string_value(key), text_json(w->labels[i].value));
+		json_decref(key);
+	}
+	json_object_set_new(object, "owner_kind", text_json(w->owner_kind));
+	json_object_set_new(object, "owner_name", text_json(w->owner_name));
+	json_object_set_new(object, "labels", labels);
+	json_object_set_new(object, "labels_cut",
+			    json_boolean(w->flags & KCGMAP_WORKLOAD_LABELS_CUT));
+}
+
+void print_json(json_t *object)
+{
+	json_dumpf(object, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+	putchar('\n');
+	json_decref(object);
+}
+
+/* NULL once the process has gone. */
+static char *command_of(pid_t pid)
+{
+	char path[32], name[128];
+	size_t len;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return NULL;
+	len = fread(name, 1, sizeof(name), file);
+	fclose(file);
+	return len > 1 ? xstrndup(name, len - 1) : NULL;
+}
+
+void process_rows_start(struct process_rows *rows, const struct listing *listing, bool with_command)
+{
+	static const char *const headings[] = { ">PID", "NAMESPACE", "POD", "CONTAINER", "QOS" };
+	static const char *const wide[] = { "POD_UID", "CONTAINER_ID", "IMAGE", "WORKLOAD" };
+
+	*rows = (struct process_rows){ listing, table_new(), with_command, false };
+	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+		table_column(rows->table, headings[i]);
+	if (with_command)
+		table_column(rows->table, "COMMAND");
+	for (size_t i = 0; listing->output == OUTPUT_WIDE && i < ARRAY_SIZE(wide); i++)
+		table_column(rows->table, wide[i]);
+}
+
+static void add_cells(const struct process_rows *rows, pid_t pid, const char *command,
+		      int64_t answer, const struct kcgmap_workload *w)
+{
+	struct table *table = rows->table;
+
+	table_cellf(table, "%d", pid);
+	table_cell(table, w->pod_namespace);
+	table_cell_owned(table, pod_title(w));
+	table_cell_owned(table, container_title(w));
+	table_cell(table, w->qos);
+	if (rows->with_command)
+		table_cell(table, command);
+	if (rows->listing->output != OUTPUT_WIDE)
+		return;
+	table_cell(table, w->pod_uid);
+	table_cell(table, w->container_id);
+	table_cell(table, w->image);
+	table_cell_owned(table, answer < 0 ? NULL : xasprintf("%" PRId64, answer));
+}
+
+void process_rows_add(struct process_rows *rows, pid_t pid, int64_t answer,
+		      const struct kcgmap_workload *w)
+{
+	char *command = rows->with_command ? command_of(pid) : NULL;
+
+	rows->unnamed |= w && !w->pod;
+	if (rows->listing->output == OUTPUT_JSON) {
+		json_t *object = json_pack("{s:i}", "pid", pid);
+
+		add_workload_json(object, answer, w);
+		add_pod_json(object, w);
+		if (rows->with_command)
+			json_object_set_new(object, "command", text_json(command));
+		print_json(object);
+	} else {
+		add_cells(rows, pid, command, answer, w ?: &unknown);
+	}
+	free(command);
+}

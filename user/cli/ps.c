@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/snapshot.h"
+#include "common/log.h"
+#include "common/open.h"
+
+static const char usage[] = "Usage: kcgmap ps [OPTION...]\n"
+			    "List the processes that run in pods.\n"
+			    "\n" USAGE_FILTERS USAGE_COMMON;
+
+static int list_processes(struct kcgmap *map, struct listing *listing)
+{
+	struct kcgmap_process *processes;
+	ssize_t count = kcgmap_list_processes(map, &processes);
+	struct process_rows rows;
+	size_t nr_unknown = 0;
+	int64_t why = 0;
+
+	if (count < 0)
+		return listing_failed("processes", count);
+	process_rows_start(&rows, listing, true);
+	for (ssize_t i = 0; i < count; i++) {
+		const struct kcgmap_workload *w = NULL;
+		int64_t answer = processes[i].workload;
+
+		if (answer > 0)
+			answer = kcgmap_describe(map, answer, &w) ?: answer;
+		if (answer < 0) {
+			nr_unknown++;
+			why = answer;
+		}
+		if (w ? listing_selects(listing, w) : !listing_is_filtered(listing))
+			process_rows_add(&rows, processes[i].pid, answer, w);
+		kcgmap_release(w);
+	}
+	free(processes);
+	print_listing(rows.table, listing, "processes in pods");
+	note_unnamed(map, listing, rows.unnamed);
+	if (!nr_unknown)
+		return EXIT_SUCCESS;
+	log_msg("no answer for %zu of the processes: %s", nr_unknown, explain_failure(map, why));
+	return nr_unknown == (size_t)count ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int cmd_ps(int argc, char **argv)
+{
+	struct listing listing;
+	struct kcgmap *map;
+	int status = listing_parse(&listing, argc, argv, TAKES_FILTERS, usage);
+
+	if (status != KEEP_GOING)
+		return status;
+	status = EXIT_FAILURE;
+	map = open_map(0);
+	if (map) {
+		note_fallback(map);
+		status = list_processes(map, &listing);
+	}
+	kcgmap_close(map);
+	listing_free(&listing);
+	return status;
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <string.h>
+
+#include "classify.h"
+#include "cli/snapshot.h"
+#include "common/alloc.h"
+#include "common/log.h"
+
+int snapshot_take(struct snapshot *snapshot, struct kcgmap *map)
+{
+	int64_t *ids;
+	ssize_t count = kcgmap_list_workloads(map, &ids);
+	int err = 0;
+
+	*snapshot = (struct snapshot){};
+	if (count < 0)
+		return count;
+	snapshot->workloads = xcalloc(count, sizeof(*snapshot->workloads));
+	for (ssize_t i = 0; i < count && !err; i++) {
+		err = kcgmap_describe(map, ids[i], &snapshot->workloads[snapshot->count]);
+		snapshot->count += !err;
+		if (err == -ESTALE)
+			err = 0;
+	}
+	free(ids);
+	if (err)
+		snapshot_free(snapshot);
+	return err;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++)
+		kcgmap_release(snapshot->workloads[i]);
+	free(snapshot->workloads);
+	*snapshot = (struct snapshot){};
+}
+
+int listing_failed(const char *things, int err)
+{
+	const char *cause = strerror(-err);
+
+	if (err == -ENODEV)
+		cause = "the module was unloaded; try again";
+	else if (err == -EOPNOTSUPP)
+		cause = "/proc is another pid namespace's; mount this one's, or load the module";
+	log_msg("cannot list %s: %s", things, cause);
+	return EXIT_FAILURE;
+}
+
+char *pod_cgroup(const struct kcgmap_workload *w)
+{
+	struct kcg_identity id;
+
+	if (!w->cgroup || !kcg_classify(w->cgroup, strlen(w->cgroup), &id))
+		return NULL;
+	/* Where the drivers disagree, one segment names both pod and container. */
+	if (id.container_id && id.container_id < id.pod_len)
+		return NULL;
+	return xstrndup(w->cgroup, id.pod_len);
+}
