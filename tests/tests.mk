@@ -16,10 +16,33 @@ FUZZERS := $(patsubst tests/%.c,$(B)/%,$(wildcard tests/fuzz/*.c))
 GUEST_TESTS := $(patsubst tests/guest/%.c,$(GUEST)/bin/%,$(wildcard tests/guest/*.c))
 GUEST_LIB_OBJS := $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/guest/lib/*.c))
 
-.PHONY: unit-tests fuzzers guest-files
+.PHONY: test test-all soak lint demo
+# ONLY=REGEX picks tests, as in `make test ONLY=unit/`.
+test test-all soak:
+	@tests/setup.sh $(if $(filter test-all,$@),all,test)
+	@tests/run -s $(@:test-%=%) $(if $(ONLY),'$(ONLY)')
+
+lint:
+	@tests/setup.sh lint
+	@tests/lint.sh
+
+demo:
+	@tests/setup.sh demo
+	@tests/demo/run.sh
+
+.PHONY: unit-tests fuzzers guest-tests guest-files test-objects sparse-user
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
-guest-files: user $(GUEST_TESTS)
+# What a cross compiler can build.
+guest-tests: user $(GUEST_TESTS)
+guest-files: guest-tests
+test-objects: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/unit/*.c tests/fuzz/*.c tests/guest/*.c))
+test-objects: $(GUEST_LIB_OBJS)
+
+sparse-user: $(addprefix sparse/,$(LIB_SRCS) $(PROGRAM_SRCS))
+sparse/%:
+	sparse -Wsparse-error -Wno-non-pointer-null -Wno-decl $(filter -D% -I%,$(KCG_CFLAGS)) \
+		$(PROGRAM_CFLAGS) -DCURL_DISABLE_TYPECHECK -D__STDC_NO_VLA__ $*
 
 $(B)/obj/%.o: %.c dkms.conf
 	@mkdir -p $(@D)

@@ -1,0 +1,99 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# usage: tests/lint.sh [CHECK...]
+#
+# Runs the static checks, by default all of them:
+#   format cppcheck shell go gcc clang sparse module plan
+set -euo pipefail
+# shellcheck source=tests/vm/host.sh
+. "${0%/*}/vm/host.sh"
+
+JOBS=${KCGMAP_JOBS:-$(nproc)}
+
+files() { # FIND-EXPRESSION...
+	find . \( -name .git -o -name .build \) -prune -o -type f ! -name '*.mod.c' \( "$@" \) \
+		-printf '%P\n' | sort
+}
+
+lint_format() {
+	files -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' | xargs clang-format --dry-run --Werror
+}
+
+lint_cppcheck() {
+	mkdir -p "$BUILD/cppcheck"
+	files -name '*.c' | xargs cppcheck -q -j"$JOBS" --cppcheck-build-dir="$BUILD/cppcheck" \
+		--enable=warning,style,performance,portability --error-exitcode=1 --inline-suppr \
+		--suppressions-list=tests/cppcheck.suppressions --std=c11 --library=gnu,posix \
+		--template=gcc -D__GNUC__ -D__x86_64__ -D_GNU_SOURCE -DKCGMAP_VERSION='"0"' \
+		-Iinclude -Iuser -Ikmod -Itests
+}
+
+lint_shell() {
+	{
+		files -name '*.sh' -o -name '*.bash'
+		files -true | xargs awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh( |$)|^# shellcheck shell=/ {
+			print FILENAME } { nextfile }'
+	} | sort -u | xargs -P"$JOBS" -n 20 shellcheck -x -f gcc -P tests -P SCRIPTDIR
+}
+
+lint_go() {
+	local module
+
+	files -name '*.go' | xargs -r gofmt -d | { ! grep ''; } || return
+	for module in $(files -name go.mod); do
+		(cd "${module%/*}" && go vet ./...) || return
+	done
+}
+
+lint_compiler() { # CC
+	local dir=.build/lint-$1
+
+	mkdir -p "$dir"
+	make -s -k -j"$JOBS" CC="$1" CFLAGS='-O2 -Werror' B="$dir" OUT="$dir" user test-objects
+}
+
+lint_gcc() {
+	lint_compiler gcc
+}
+
+lint_clang() {
+	lint_compiler clang
+}
+
+lint_sparse() {
+	make -s -k sparse-user
+}
+
+# W=1 turns on the kernel's own selection of -Wall -Wextra. Sparse has findings in the kernel's
+# headers too, so only those in this project's files count.
+lint_module() {
+	local output
+
+	rm -rf "$BUILD/kernel/6.12-lint"
+	output=$(tests/vm/module.sh -n lint 6.12 W=1 KCFLAGS=-Werror C=1 2>&1) ||
+		! echo "$output" || return
+	! grep -E '6\.12-lint/.*(warning|error):' <<<"$output"
+}
+
+# A test that the plan forgot would never fail.
+lint_plan() {
+	local planned test status=0
+
+	planned=$(tests/run -l -s all && tests/run -l -s soak) || return
+	for test in $(cd tests && ls unit/*.c fuzz/*.c host/*.sh guest/*.sh node/cases/*.sh); do
+		[[ $planned == *" $test"* ]] || grep -rqF "${test##*/}" tests --include='*.sh' --include='*.mk' \
+			--exclude="${test##*/}" || ! echo "tests/$test is not in tests/plan" || status=1
+	done
+	return "$status"
+}
+
+cd "$TOP"
+[ "${1:-}" != -h ] || usage 0
+[ $# -gt 0 ] || set -- format cppcheck shell go gcc clang sparse module plan
+failed=()
+for check; do
+	declare -F "lint_$check" >/dev/null || usage 2 >&2
+	say "lint: $check"
+	"lint_$check" || failed+=("$check")
+done
+[ "${#failed[@]}" = 0 ] || ! echo "lint failed: ${failed[*]}" >&2
