@@ -148,8 +148,6 @@ static int map_table(struct kcg_module *m)
 	base = mmap(NULL, header.size, PROT_READ, MAP_SHARED, m->fd, 0);
 	if (base == MAP_FAILED)
 		return open_error();
-	/* The table lists every pod's threads and would only swell the profiler's core file. */
-	madvise(base, header.size, MADV_DONTDUMP);
 	m->header = base;
 	m->map.tids = (const void *)((const char *)base + header.tids_offset);
 	m->map.slots = (const void *)((const char *)base + header.slots_offset);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* From the kernel's cgroups to answers. */
+#ifndef KCG_RESOLVE_H
+#define KCG_RESOLVE_H
+
+#include <linux/cgroup.h>
+
+/* Levels of a path that are searched for a pod. */
+#define KCG_MAX_DEPTH 128
+
+/* How the caller may learn the path of a v1 cgroup that isn't cached. */
+enum kcg_context {
+	KCG_IN_FORK, /* not at all: it can't sleep, and a rename may free a name */
+	KCG_IN_CGROUP_OP, /* from the names: the probed code holds cgroup_mutex */
+	KCG_IN_SWEEP, /* through cgroup_path(); one such caller at a time */
+};
+
+/* Rises whenever a cgroup's answer may have changed with no thread moving. */
+extern unsigned long kcg_epoch;
+
+/* Under RCU. */
+s64 kcg_resolve(struct css_set *cset, enum kcg_context context);
+void kcg_resolve_roots(void);
+
+/* For the probes. These return whether threads that were refused a slot may get one now. */
+bool kcg_cgroup_removed(struct cgroup *cgrp);
+bool kcg_cgroup_renamed(struct cgroup *cgrp);
+void kcg_hierarchy_changed(struct cgroup_root *root, bool exists);
+
+int kcg_set_cgroups_per_qos(const char *root, bool per_qos);
+int kcg_cgroup_path_by_id(u32 hierarchy, u64 id, char *path, size_t size);
+
+/* Named hierarchies have no controller through which a thread's cgroup could be found. */
+static inline bool kcg_hierarchy_is_followed(const struct cgroup_root *root)
+{
+	return root == &cgrp_dfl_root || root->subsys_mask;
+}
+
+#endif /* KCG_RESOLVE_H */
