@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <getopt.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/commands.h"

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The examples, built as their first comments say, for tests/guest/examples.sh.
+
+GO ?= go
+BPF_CC ?= clang
+EXAMPLES := $(B)/guest/examples
+EXAMPLE_FLAGS = -Wall -Wextra $(CFLAGS) -Iinclude $(LDFLAGS) -L$(OUT)
+
+guest-files: $(addprefix $(EXAMPLES)/,whose reader sampler sampler.bpf.o)
+
+$(EXAMPLES)/whose: user/examples/whose.c $(OUT)/libkcgmap.so
+	@mkdir -p $(@D)
+	$(CC) $(EXAMPLE_FLAGS) -o $@ $< -lkcgmap
+
+$(EXAMPLES)/sampler: user/examples/sampler.c $(OUT)/libkcgmap.so
+	@mkdir -p $(@D)
+	$(CC) $(EXAMPLE_FLAGS) -o $@ $< -lkcgmap -lbpf
+
+$(EXAMPLES)/sampler.bpf.o: user/examples/sampler.bpf.c
+	@mkdir -p $(@D)
+	$(BPF_CC) -Wall -O2 -g -target bpf -idirafter /usr/include/$$($(CC) -dumpmachine) -c -o $@ $<
+
+$(EXAMPLES)/reader: user/examples/reader.go
+	@mkdir -p $(@D)
+	CGO_ENABLED=0 $(GO) build -o $@ $<

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "lib/procfs/procfs.h"
+
+#define HEAD "kcgmap-names\t1\t-\n"
+#define WORKLOAD(id) "workload\t" id "\t1\t0\t5\t0\tu\tBurstable\t-\t/c\tns\tpod\t-\t-\t-\t-"
+
+static char dir[] = "/tmp/kcgmap-names.XXXXXX", path[64];
+
+static int setup(void **state __attribute__((unused)))
+{
+	return !mkdtemp(dir) || snprintf(path, sizeof(path), "%s/names", dir) < 0;
+}
+
+/* This fails if a temporary file was left. */
+static int teardown(void **state __attribute__((unused)))
+{
+	return unlink(path) || rmdir(dir);
+}
+
+static void any_bytes_come_back(void **state __attribute__((unused)))
+{
+	static const struct kcgmap_label labels[] = { { "a\tb", "" }, { "-", "\\040\n\xff" } };
+	const struct kcgmap_workload workloads[] = {
+		{ .id = INT64_MAX, .cgroup = "/a b", .pod = "-", .labels = labels, .nr_labels = 2 },
+		{ .id = 1, .cgroup = "/b", .flags = 3, .creator_uid = UINT32_MAX, .created_ns = 9 },
+	};
+	const struct kcgmap_workload *w;
+	struct kcg_names names;
+
+	assert_int_equal(kcg_names_write(path, KCG_NAMES_NO_GROUP, "/node", workloads, 2), 1);
+	assert_int_equal(kcg_names_read(path, &names), 0);
+	assert_string_equal(names.bare_node, "/node");
+	w = kcg_names_workload(&names, INT64_MAX);
+	assert_string_equal(w->cgroup, "/a b");
+	assert_string_equal(w->pod, "-");
+	assert_null(w->container);
+	assert_int_equal(w->nr_labels, 2);
+	assert_string_equal(kcgmap_get_label(w, "a\tb"), "");
+	assert_string_equal(kcgmap_get_label(w, "-"), "\\040\n\xff");
+	w = kcg_names_workload(&names, 1);
+	assert_true(w->flags == 3 && w->creator_uid == UINT32_MAX && w->created_ns == 9);
+	kcg_names_free(&names);
+}
+
+static void only_the_owner_and_group_may_read(void **state __attribute__((unused)))
+{
+	struct stat st;
+
+	assert_int_equal(kcg_names_write(path, KCG_NAMES_NO_GROUP, NULL, NULL, 0), 1);
+	assert_int_equal(stat(path, &st) ? 0 : st.st_mode & 0777, 0600);
+	assert_int_equal(kcg_names_write(path, getegid(), NULL, NULL, 0), 1);
+	assert_int_equal(stat(path, &st) ? 0 : st.st_mode & 0777, 0640);
+}
+
+static void the_oldest_ended_are_left_out(void **state __attribute__((unused)))
+{
+	size_t count = KCG_NAMES_MAX_ENDED + 2;
+	struct kcgmap_workload *workloads = calloc(count, sizeof(*workloads));
+	struct kcg_names names;
+
+	assert_non_null(workloads);
+	for (size_t i = 0; i < count; i++)
+		workloads[i] = (struct kcgmap_workload){ .id = count - i,
+							 .cgroup = "/c",
+							 .flags = i ? KCGMAP_WORKLOAD_ENDED : 0,
+							 .ended_ns = i };
+	assert_int_equal(kcg_names_write(path, KCG_NAMES_NO_GROUP, NULL, workloads, count), 1);
+	workloads[0].id = 1;
+	assert_int_equal(kcg_names_write(path, KCG_NAMES_NO_GROUP, NULL, workloads, count),
+			 -EINVAL);
+	assert_int_equal(kcg_names_read(path, &names), 0);
+	assert_int_equal(names.nr_workloads, count - 1);
+	assert_non_null(kcg_names_workload(&names, count));
+	assert_null(kcg_names_workload(&names, count - 1));
+	kcg_names_free(&names);
+	free(workloads);
+}
+
+static void damage_is_refused_and_additions_are_not(void **state __attribute__((unused)))
+{
+	static const struct {
+		int want;
+		const char *text;
+	} cases[] = {
+		{ 0, HEAD WORKLOAD("7") "\tnew field\nnew record\ncgroup\t0\t9\t7\t-\nend\n" },
+		{ -EPROTO, "kcgmap-names\t2\n" },
+		{ -ESTALE, "kcgmap-names\t1\tanother-boot\nend\n" },
+		{ -EBADMSG, "" },
+		{ -EBADMSG, HEAD WORKLOAD("7") "\n" },
+		{ -EBADMSG, HEAD WORKLOAD("0") "\nend\n" },
+		{ -EBADMSG, HEAD WORKLOAD("9223372036854775808") "\nend\n" },
+		{ -EBADMSG, HEAD WORKLOAD("7") "\n" WORKLOAD("7") "\nend\n" },
+		{ -EBADMSG, HEAD "workload\t7\t1\nend\n" },
+		{ -EBADMSG, HEAD "label\ta\tb\nend\n" },
+		{ -EBADMSG, HEAD "cgroup\t0\t9\t7\t-\nend\n" },
+		{ -EBADMSG, HEAD "cgroup\t0\t9\t0\t-\nend\n" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
+		struct kcg_names names;
+
+		if (kcg_names_parse(strdup(cases[i].text), &names) != cases[i].want)
+			fail_msg("case %zu", i);
+		assert_int_equal(names.nr_workloads, !cases[i].want);
+		kcg_names_free(&names);
+	}
+}
+
+/* Programs built against different versions of the library share one file. */
+static void ids_are_part_of_the_format(void **state __attribute__((unused)))
+{
+	assert_int_equal(kcg_workload_id("foobar", 6), 0x45944171f73967e8);
+}
+
+static void a_collision_is_refused(void **state __attribute__((unused)))
+{
+	static const char pod[] = "/kubepods/podu";
+	struct kcgmap_workload other = { .id = kcg_workload_id(pod, strlen(pod)), .cgroup = "/x" };
+	struct kcg_procfs p = { .names = { .workloads = &other, .nr_workloads = 1 } };
+	const struct kcg_hierarchy hierarchy = {};
+
+	assert_int_equal(kcg_store_take_names(&p), 0);
+	assert_int_equal(kcg_store_add(&p, &hierarchy, pod), -ENOSPC);
+	assert_int_equal(p.overflows, 1);
+	assert_true(kcg_store_add(&p, &hierarchy, "/kubepods/podv") > 0);
+	kcg_store_free(&p);
+}
+
+static void paths_are_placed_from_the_namespace_root(void **state __attribute__((unused)))
+{
+	static const char *const cases[][3] = {
+		{ "/", "/", "/" },	     { "/", "/a", "/a" },
+		{ "/a/b", "/", "/a/b" },     { "/a/b", "/..", "/a" },
+		{ "/a/b", "/../..", "/" },   { "/a", "/..x", "/a/..x" },
+		{ "/a/b", "/../c", "/a/c" }, { "/a/b", "/../../c", "/c" },
+		{ "/a", "/../..", NULL },    { "/", "/..", NULL },
+		{ NULL, "/a", NULL },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
+		const struct kcg_hierarchy h = { .ns_root = (char *)cases[i][0] };
+		char host[PATH_MAX];
+
+		assert_string_equal(kcg_host_path(&h, cases[i][1], host) ? host : "unknown",
+				    cases[i][2] ?: "unknown");
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_bytes_come_back),
+		cmocka_unit_test(only_the_owner_and_group_may_read),
+		cmocka_unit_test(the_oldest_ended_are_left_out),
+		cmocka_unit_test(damage_is_refused_and_additions_are_not),
+		cmocka_unit_test(ids_are_part_of_the_format),
+		cmocka_unit_test(a_collision_is_refused),
+		cmocka_unit_test(paths_are_placed_from_the_namespace_root),
+	};
+
+	return cmocka_run_group_tests_name("names_file", tests, setup, teardown);
+}
