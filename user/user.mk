@@ -42,3 +42,5 @@ $(OUT)/kcgmap: $(PROGRAM_OBJS) $(OUT)/libkcgmap.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(PROGRAM_LIBS)
 
 -include $(LIB_OBJS:.o=.d) $(PROGRAM_OBJS:.o=.d)
+
+include user/dlfilter/dlfilter.mk

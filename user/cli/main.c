@@ -17,6 +17,8 @@ static const struct command {
 	{ "lookup", cmd_lookup, "show the pod and container of a process, live or ended" },
 	{ "watch", cmd_watch, "follow workloads as they start, get names and end" },
 	{ "cgroup", cmd_cgroup, "print the cgroup of a pod or container, for perf stat -G" },
+	{ "perf", cmd_perf, "record with perf, and report by pod: table, flame graph or pprof" },
+	{ "top", cmd_top, "show CPU use by pod as it happens" },
 	{ "classify", cmd_classify, "tell the pod, QoS class and container from cgroup paths" },
 };
 

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Writing a label file. It only grows, and any prefix of it can be read. */
+#ifndef KCG_JOURNAL_H
+#define KCG_JOURNAL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kcgmap.h"
+
+struct journal;
+
+/* Start in memory. Call this before perf starts: it takes the recording's start time. */
+struct journal *journal_new(void);
+void journal_free(struct journal *journal);
+
+/* From now on write to @path, replacing what is there. */
+void journal_attach(struct journal *journal, const char *path);
+
+/* Add the workloads and cgroups of @map that are new or have changed. Return: 0 or -errno. */
+int journal_snapshot(struct journal *journal, struct kcgmap *map);
+
+/* What the snapshots say of a cgroup: a workload id, 0 or -ESRCH. */
+int64_t journal_cgroup(const struct journal *journal, uint64_t cgroup);
+
+/* Whether a daemon is naming workloads and has yet to name one that appeared lately. */
+bool journal_expects_names(const struct journal *journal);
+
+/* A negative @workload means unknown. */
+void journal_add_thread(struct journal *journal, int32_t tid, uint64_t from_ns, uint64_t to_ns,
+			int64_t workload);
+
+/* Write what is pending. What a full disk refuses stays pending. Return: 0 or -errno. */
+int journal_flush(struct journal *journal);
+
+/* Add the last record and flush. @reference_ns is 0 if unknown. */
+int journal_finish(struct journal *journal, uint64_t reference_ns);
+
+#endif /* KCG_JOURNAL_H */

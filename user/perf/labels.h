@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Reading the label file that lies beside a recording. docs/label-file.md has the format. */
+#ifndef KCG_LABELS_H
+#define KCG_LABELS_H
+
+#include <stdio.h>
+
+#include "perf/dict.h"
+#include "perf/origin.h"
+
+#define LABELS_FORMAT 1
+#define LABELS_SUFFIX ".kcgmap"
+
+/**
+ * struct labels - a label file's contents
+ * @start_ns: CLOCK_MONOTONIC just before perf started
+ * @start_realtime_ns: the time of day at that moment
+ * @reference_ns: the monotonic reference time in the recording's header, or 0
+ * @complete: the file has its last record
+ * @workloads: from int64_t id to struct origin
+ * @cgroups: from uint64_t cgroup id to int64_t workload id, 0 for the host
+ * @threads: from int32_t tid to the spans in which the cgroup doesn't tell
+ */
+struct labels {
+	uint64_t start_ns;
+	uint64_t start_realtime_ns;
+	uint64_t reference_ns;
+	bool complete;
+	struct dict workloads;
+	struct dict cgroups;
+	struct dict threads;
+};
+
+/* Fill @labels from @file. On failure return the cause, which the caller frees. */
+char *labels_read(struct labels *labels, FILE *file);
+
+/* The origin that the file gives for a cgroup, or for a thread at a time; NULL if none. */
+const struct origin *labels_cgroup(const struct labels *labels, uint64_t cgroup);
+const struct origin *labels_thread(const struct labels *labels, int32_t tid, uint64_t time_ns);
+
+void labels_free(struct labels *labels);
+
+#endif /* KCG_LABELS_H */

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/log.h"
+#include "perf/narrow.h"
+#include "perf/script.h"
+
+#define MAX_EVENTS 4096
+
+/* Add the chosen pods that were alive after @since_ns. */
+static void find_pods(const struct filter *filter, struct kcgmap *map, struct dict *pods,
+		      uint64_t since_ns)
+{
+	int64_t *ids = NULL;
+	ssize_t count = kcgmap_list_workloads(map, &ids);
+
+	for (ssize_t i = 0; i < count; i++) {
+		const struct kcgmap_workload *workload;
+		struct origin origin = { 0 };
+
+		if (kcgmap_describe(map, ids[i], &workload))
+			continue;
+		origin_describe(&origin, workload);
+		if (workload->cgroup && filter_judge(filter, &origin) == FILTER_KEEP &&
+		    (!(workload->flags & KCGMAP_WORKLOAD_ENDED) || workload->ended_ns > since_ns))
+			origin_inherit(dict_get(pods, workload->cgroup,
+						origin_pod_cgroup_len(&origin), sizeof(origin)),
+				       &origin, false);
+		origin_release(&origin);
+		kcgmap_release(workload);
+	}
+	free(ids);
+}
+
+/* Add "--cgroup" with each of @paths @repeat times: perf pairs them with the events in order. */
+static void add_cgroups(struct words *words, const struct dict *paths, size_t repeat)
+{
+	for (size_t i = 0; i < paths->count * repeat; i++) {
+		words_add(words, "--cgroup");
+		words_add(words, paths->entries[i / repeat]->key);
+	}
+}
+
+/*
+ * Only perf knows how many events a pattern or a name on a hybrid CPU stands
+ * for. It refuses more cgroups than events, which tells. Return: 1, 0 or -errno.
+ */
+static int has_events(const struct words *events, const struct dict *root, size_t count)
+{
+	posix_spawn_file_actions_t actions;
+	struct words line = { 0 };
+	int status = 0, err;
+	pid_t pid;
+
+	words_add(&line, perf_program());
+	words_add(&line, "record");
+	words_add(&line, "--dry-run");
+	words_add(&line, "--all-cpus");
+	words_append(&line, events);
+	add_cgroups(&line, root, count);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+	err = posix_spawnp(&pid, line.word[0], &actions, NULL, line.word, environ);
+	if (err)
+		perf_explain_exec(line.word[0], err);
+	else
+		waitpid(pid, &status, 0);
+	posix_spawn_file_actions_destroy(&actions);
+	words_free(&line);
+	return err ? -err : !status;
+}
+
+/* If perf refuses the events outright this says 1, and the real run will say why. */
+static int count_events(const struct words *events)
+{
+	int enough = 1, too_many = 0, answer = 0;
+	struct dict root = { 0 };
+
+	dict_intern(&root, "/", 1, 0);
+	while (answer >= 0 && too_many != enough + 1 && enough < MAX_EVENTS) {
+		int guess = too_many ? (enough + too_many) / 2 : 2 * enough;
+
+		answer = has_events(events, &root, guess);
+		if (answer)
+			enough = guess;
+		else
+			too_many = guess;
+	}
+	dict_clear(&root, NULL);
+	return answer < 0 ? answer : enough;
+}
+
+int narrow(struct record_args *args, struct kcgmap *map, struct dict *pods)
+{
+	struct words copies = { 0 };
+	int nr_events;
+
+	find_pods(&args->filter, map, pods, UINT64_MAX);
+	if (!pods->count) {
+		log_msg("no running pod matches; 'kcgmap pods' lists them, and their names need 'kcgmap sync'");
+		return -ENOENT;
+	}
+	/* perf falls back from this to cpu-clock, as it does from its default. */
+	if (!args->events.count)
+		words_add(&args->events, "--event=cycles");
+	nr_events = count_events(&args->events);
+	if (nr_events < 0)
+		return nr_events;
+	for (size_t i = 0; i < pods->count; i++)
+		words_append(&copies, &args->events);
+	add_cgroups(&copies, pods, nr_events);
+	words_free(&args->events);
+	args->events = copies;
+	words_add(&args->options, "--all-cpus");
+	return 0;
+}
+
+void narrow_report_missed(const struct filter *filter, struct kcgmap *map, struct dict *pods,
+			  uint64_t since_ns)
+{
+	size_t recorded = pods->count;
+
+	find_pods(filter, map, pods, since_ns);
+	for (size_t i = recorded; i < pods->count; i++) {
+		const struct origin *pod = dict_at(pods, i);
+
+		log_msg("%s/%s matches but started too late to be recorded; to catch new pods, record everything and narrow the report",
+			pod->field[FIELD_NAMESPACE] ?: "-", pod->field[FIELD_POD] ?: "-");
+	}
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Recording only some pods, by giving perf a copy of each event for each pod's cgroup. */
+#ifndef KCG_NARROW_H
+#define KCG_NARROW_H
+
+#include "perf/dict.h"
+#include "perf/record_args.h"
+
+/* Confine @args to the pods that its filter chooses now, and fill @pods: from cgroup to origin. */
+int narrow(struct record_args *args, struct kcgmap *map, struct dict *pods);
+
+/* Name the chosen pods that ran after @since_ns and that narrow() did not see. */
+void narrow_report_missed(const struct filter *filter, struct kcgmap *map, struct dict *pods,
+			  uint64_t since_ns);
+
+#endif /* KCG_NARROW_H */

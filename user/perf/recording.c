@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "classify.h"
+#include "common/alloc.h"
+#include "common/log.h"
+#include "perf/clock.h"
+#include "perf/recording.h"
+
+/* The longest that perf may take to start. */
+#define STARTUP_NS (60 * NS_PER_SEC)
+/* What --switch-output and --timestamp-filename put after a dot. */
+#define TIMESTAMP_LEN 16
+
+static char *default_labels_path(const char *input)
+{
+	char *path = xasprintf("%s" LABELS_SUFFIX, input);
+	const char *dot = strrchr(input, '.');
+
+	if (!access(path, F_OK) || !dot || strlen(dot + 1) != TIMESTAMP_LEN ||
+	    strspn(dot + 1, "0123456789") != TIMESTAMP_LEN)
+		return path;
+	free(path);
+	return xasprintf("%.*s" LABELS_SUFFIX, (int)(dot - input), input);
+}
+
+static int load_labels(struct recording *recording, const char *path)
+{
+	FILE *file = fopen(path, "re");
+	char *cause;
+
+	if (!file && errno == ENOENT && !recording->labels_path)
+		return 0;
+	cause = file ? labels_read(&recording->labels, file) : xstrdup(strerror(errno));
+	if (file)
+		fclose(file);
+	recording->has_labels = !cause;
+	if (cause)
+		log_msg("cannot read label file %s: %s", path, cause);
+	free(cause);
+	return recording->has_labels ? 0 : -EINVAL;
+}
+
+static bool soon_after(uint64_t time_ns, uint64_t start_ns)
+{
+	return time_ns - start_ns < STARTUP_NS;
+}
+
+/* Cgroup ids start again at each boot, so another recording's labels would name the wrong pods. */
+static bool labels_match(const struct labels *labels, const struct survey *survey)
+{
+	if (labels->reference_ns && survey->reference_ns)
+		return labels->reference_ns == survey->reference_ns;
+	if (survey->reference_ns)
+		return soon_after(survey->reference_ns, labels->start_ns) &&
+		       soon_after(survey->reference_realtime_ns + 1000, labels->start_realtime_ns);
+	/* On a full disk perf can't append its header, and only the samples have a time. */
+	return !survey->has_header && soon_after(survey->first_sample_ns, labels->start_ns);
+}
+
+static int check_labels(const struct recording *recording, const char *path)
+{
+	if (!labels_match(&recording->labels, &recording->survey)) {
+		log_msg("%s belongs to another recording than %s; restore the right one, or do without it (--no-labels)",
+			path, recording->script.input);
+		return -EINVAL;
+	}
+	if (!recording->labels.complete)
+		log_msg("%s ends early, so the last workloads of the recording may lack names",
+			path);
+	return 0;
+}
+
+static void survey_sample(void *data, const struct sample *sample)
+{
+	struct recording *recording = data;
+
+	dict_intern(&recording->cgroups, &sample->cgroup, sizeof(sample->cgroup), sizeof(void *));
+}
+
+static void survey_cgroup(void *data, uint64_t id, const char *path)
+{
+	struct recording *recording = data;
+	char **known = dict_get(&recording->paths, &id, sizeof(id), sizeof(*known));
+
+	free(*known);
+	*known = xstrdup(path);
+}
+
+static const struct origin *classify(struct recording *recording, const char *path)
+{
+	struct kcg_identity id;
+	struct origin *origin;
+
+	/* The kernel writes "//enomem" for a path that it couldn't get. */
+	if (path[0] != '/' || path[1] == '/')
+		return &origin_unknown;
+	if (!kcg_classify(path, strlen(path), &id) &&
+	    !kcg_classify_bare(path, strlen(path), 0, &id))
+		return &origin_host;
+	origin = dict_get(&recording->found, path, id.len, sizeof(*origin));
+	if (origin->field[FIELD_CGROUP])
+		return origin;
+	origin->field[FIELD_CGROUP] = xstrndup(path, id.len);
+	origin_set(origin, FIELD_QOS, kcg_qos_name(id.qos));
+	if (id.container_id)
+		origin->field[FIELD_CONTAINER_ID] = xstrndup(path + id.container_id,
+							     KCG_CONTAINER_ID_LEN);
+	if (id.uid_len) {
+		origin->field[FIELD_POD_UID] = xmalloc(id.uid_len + 1);
+		kcg_copy_uid(origin->field[FIELD_POD_UID], path, &id);
+	}
+	return origin;
+}
+
+static void resolve_cgroups(struct recording *recording)
+{
+	for (size_t i = 0; i < recording->cgroups.count; i++) {
+		const struct origin **origin = dict_at(&recording->cgroups, i);
+		char **path;
+		uint64_t id;
+
+		memcpy(&id, recording->cgroups.entries[i]->key, sizeof(id));
+		path = dict_find(&recording->paths, &id, sizeof(id));
+		*origin = labels_cgroup(&recording->labels, id);
+		if (!*origin && path)
+			*origin = classify(recording, *path);
+	}
+}
+
+static void visit_unnamed(struct dict *origins, void (*visit)(struct origin *origin, void *data),
+			  void *data)
+{
+	for (size_t i = 0; i < origins->count; i++)
+		if (origin_lacks_names(dict_at(origins, i)))
+			visit(dict_at(origins, i), data);
+}
+
+void recording_name(struct recording *recording, void (*visit)(struct origin *origin, void *data),
+		    void *data)
+{
+	visit_unnamed(&recording->labels.workloads, visit, data);
+	visit_unnamed(&recording->found, visit, data);
+}
+
+/* Names by cgroup path. Unlike a UID alone, the whole path can't be a look-alike's. */
+struct names {
+	struct dict workloads;
+	struct dict pods;
+	bool wanted;
+};
+
+static void learn(struct names *names, const struct origin *origin, bool of_this_node)
+{
+	const char *path = origin->field[FIELD_CGROUP];
+	size_t size = sizeof(*origin);
+
+	if (!path || origin_kind(origin) != ORIGIN_POD)
+		return;
+	/* A static pod has the same path on other nodes; a container's id is unique. */
+	if (of_this_node || origin->field[FIELD_CONTAINER_ID])
+		origin_inherit(dict_get(&names->workloads, path, strlen(path), size), origin, true);
+	if (of_this_node)
+		origin_inherit(dict_get(&names->pods, path, origin_pod_cgroup_len(origin), size),
+			       origin, false);
+}
+
+static void apply(struct origin *origin, void *data)
+{
+	const char *path = origin->field[FIELD_CGROUP];
+	struct names *names = data;
+	const struct origin *known;
+
+	if (!path)
+		return;
+	known = dict_find(&names->workloads, path, strlen(path));
+	if (known)
+		origin_inherit(origin, known, true);
+	learn(names, origin, true);
+	known = dict_find(&names->pods, path, origin_pod_cgroup_len(origin));
+	if (known)
+		origin_inherit(origin, known, false);
+	names->wanted |= origin_lacks_names(origin);
+}
+
+static void learn_from_node(struct names *names)
+{
+	struct kcgmap *map = kcgmap_open(0);
+	int64_t *ids = NULL;
+	ssize_t count = map ? kcgmap_list_workloads(map, &ids) : 0;
+
+	for (ssize_t i = 0; i < count; i++) {
+		const struct kcgmap_workload *workload;
+		struct origin origin = { 0 };
+
+		if (kcgmap_describe(map, ids[i], &workload))
+			continue;
+		origin_describe(&origin, workload);
+		learn(names, &origin, false);
+		origin_release(&origin);
+		kcgmap_release(workload);
+	}
+	free(ids);
+	kcgmap_close(map);
+}
+
+/* A reload gives a container a second workload, and a pod's name holds for all that is in it. */
+static void complete_names(struct recording *recording)
+{
+	struct names names = { 0 };
+
+	for (size_t i = 0; i < recording->labels.workloads.count; i++)
+		learn(&names, dict_at(&recording->labels.workloads, i), true);
+	recording_name(recording, apply, &names);
+	if (names.wanted) {
+		learn_from_node(&names);
+		/* The second round takes a pod's name from containers that the first one named. */
+		recording_name(recording, apply, &names);
+		recording_name(recording, apply, &names);
+	}
+	dict_clear(&names.workloads, origin_release);
+	dict_clear(&names.pods, origin_release);
+}
+
+int recording_open(struct recording *recording)
+{
+	const struct script_visitor visitor = { .sample = survey_sample,
+						.cgroup = survey_cgroup,
+						.data = recording };
+	char *path = xstrdup(recording->labels_path) ?:
+						       default_labels_path(recording->script.input);
+	int err = script_survey(&recording->script, &visitor, &recording->survey);
+
+	if (!err && !recording->no_labels)
+		err = load_labels(recording, path);
+	if (!err && recording->has_labels)
+		err = check_labels(recording, path);
+	free(path);
+	if (err)
+		return err;
+	resolve_cgroups(recording);
+	complete_names(recording);
+	return 0;
+}
+
+const struct origin *recording_origin(const struct recording *recording, uint64_t cgroup,
+				      int32_t tid, uint64_t time_ns)
+{
+	const struct origin *const *known = dict_find(&recording->cgroups, &cgroup, sizeof(cgroup));
+	const struct origin *origin = known && *known ? *known : &origin_unknown;
+
+	if (origin_kind(origin) <= ORIGIN_UNNAMED)
+		return origin;
+	if (is_idle_task(tid, cgroup))
+		return &origin_idle;
+	return labels_thread(&recording->labels, tid, time_ns) ?: origin;
+}
+
+static void release_path(void *path)
+{
+	free(*(char **)path);
+}
+
+void recording_close(struct recording *recording)
+{
+	labels_free(&recording->labels);
+	dict_clear(&recording->paths, release_path);
+	dict_clear(&recording->found, origin_release);
+	dict_clear(&recording->cgroups, NULL);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A recording and its label file: which origin each sample has. */
+#ifndef KCG_RECORDING_H
+#define KCG_RECORDING_H
+
+#include "perf/labels.h"
+#include "perf/script.h"
+
+/**
+ * struct recording - the caller sets the first three members and zeroes the rest
+ * @script: the data and how to read it
+ * @labels_path: the label file; NULL for the one beside the data, if there is one
+ * @no_labels: use no label file
+ * @survey: what the data says of itself
+ * @has_labels: a label file was read
+ * @labels: its contents
+ * @paths: from a cgroup id in the data's cgroup records to the path
+ * @found: from a workload's cgroup to a struct origin that only its path describes
+ * @cgroups: from each cgroup id that was sampled to its const struct origin *
+ */
+struct recording {
+	struct script script;
+	const char *labels_path;
+	bool no_labels;
+
+	struct survey survey;
+	bool has_labels;
+	struct labels labels;
+	struct dict paths;
+	struct dict found;
+	struct dict cgroups;
+};
+
+/* Read both files, and take missing names from this node. Says why it fails. */
+int recording_open(struct recording *recording);
+void recording_close(struct recording *recording);
+
+/* Call @visit on every workload that still lacks names. */
+void recording_name(struct recording *recording, void (*visit)(struct origin *origin, void *data),
+		    void *data);
+
+const struct origin *recording_origin(const struct recording *recording, uint64_t cgroup,
+				      int32_t tid, uint64_t time_ns);
+
+#endif /* KCG_RECORDING_H */

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Reading a recording, which "perf script" decodes. */
+#ifndef KCG_SCRIPT_H
+#define KCG_SCRIPT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * struct script - what to read, and with what
+ * @input: the recording
+ * @perf: the perf program; NULL for perf_program()
+ * @dlfilter: our filter; NULL to look for it
+ * @options: more arguments for "perf script", up to a NULL
+ * @quiet: say nothing of failures
+ * @show_progress: on standard error, once it has taken a while
+ */
+struct script {
+	const char *input;
+	const char *perf;
+	const char *dlfilter;
+	const char *options[10];
+	bool quiet;
+	bool show_progress;
+};
+
+/* @cgroup is 0 if it wasn't recorded. @comm is escaped already. */
+struct sample {
+	uint64_t cgroup;
+	uint64_t time_ns;
+	uint64_t period;
+	int32_t tid;
+	const char *event;
+	const char *comm;
+};
+
+/* The reference times are 0 unless the recording was made with CLOCK_MONOTONIC. */
+struct survey {
+	bool has_header;
+	uint64_t reference_ns;
+	uint64_t reference_realtime_ns;
+	uint64_t first_sample_ns;
+	uint64_t samples;
+	uint64_t lost;
+};
+
+/* Any of these may be NULL. A sample's frames follow it, innermost first. */
+struct script_visitor {
+	void (*sample)(void *data, const struct sample *sample);
+	void (*frame)(void *data, const char *symbol, const char *file);
+	void (*cgroup)(void *data, uint64_t id, const char *path);
+	void *data;
+};
+
+/* $PERF, or "perf". */
+const char *perf_program(void);
+
+/* Say that @perf couldn't be run because of errno @err, and what to do. */
+void perf_explain_exec(const char *perf, int err);
+
+/* Visit cgroups, and samples without their comm. This is quick: it needs no symbols. */
+int script_survey(const struct script *script, const struct script_visitor *visitor,
+		  struct survey *survey);
+
+/* Visit samples and their frames. The survey counted @total of them. */
+int script_stacks(const struct script *script, const struct script_visitor *visitor,
+		  uint64_t total);
+
+#endif /* KCG_SCRIPT_H */

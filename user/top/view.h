@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Showing one interval of "kcgmap top". */
+#ifndef KCG_TOP_VIEW_H
+#define KCG_TOP_VIEW_H
+
+#include "perf/tally.h"
+#include "top/sampler.h"
+
+/* @kinds counts all samples, and @tally those that the filter keeps. */
+struct interval {
+	struct tally tally;
+	uint64_t kinds[NR_ORIGIN_KINDS];
+	struct sampler_losses losses;
+	uint64_t elapsed_ns;
+	int nr_cpus;
+};
+
+void view_text(const struct interval *interval, FILE *out);
+void view_json(const struct interval *interval, FILE *out);
+
+/* Take over the terminal and give it back. Keys then arrive one by one on standard input. */
+void screen_enter(void);
+void screen_leave(void);
+
+/* Replace what is on the screen with as much of @text as fits, and @footer below. */
+void screen_draw(const char *text, const char *footer);
+
+#endif /* KCG_TOP_VIEW_H */
