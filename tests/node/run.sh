@@ -19,13 +19,7 @@ set -euo pipefail
 
 BOOT_LIMIT=900
 BOOT_FILES=("$TOP"/tests/node/{up,cluster,layouts}.sh)
-CONTAINERD_2=$CACHE/containerd-2
-
-fetch_containerd_2() {
-	say "downloading containerd 2 from Debian forky into $CONTAINERD_2"
-	use_debian forky amd64
-	unpack_debs "$CONTAINERD_2" containerd
-}
+RUNTIME=${KCGMAP_CONTAINERD_BIN:-}
 
 make_initramfs() {
 	local root=$WORK/boot
@@ -36,10 +30,7 @@ make_initramfs() {
 	add_boot_modules "$root" node
 	cp "${BOOT_FILES[@]}" "$root/overlay/node"
 	echo "LAYOUT=$LAYOUT API=$API PODS=$PODS" >"$root/overlay/node/settings"
-	if [ "$LAYOUT" = v2-cri-driver ]; then
-		cached "$CONTAINERD_2" forky fetch_containerd_2
-		install -D -t "$root/overlay/usr/bin" "$CONTAINERD_2"/bin/*
-	fi
+	[ -z "$RUNTIME" ] || install -D -t "$root/overlay/usr/bin" "$RUNTIME"/{containerd*,ctr}
 	pack_initramfs "$root" "$SAVED/initramfs"
 }
 
@@ -103,6 +94,8 @@ LAYOUT=${1:--}
 [ "$LAYOUT" != -h ] || usage 0
 [[ $LAYOUT != -* ]] || usage 2 >&2
 set_layout "$LAYOUT" || die "no layout '$LAYOUT' in tests/node/layouts.sh"
+[[ $LAYOUT != v2-cri-driver || -n $RUNTIME ]] ||
+	die "$LAYOUT needs containerd 2, which Debian 12 lacks: set KCGMAP_CONTAINERD_BIN to its bin folder"
 shift
 KERNEL=$LAYOUT_KERNEL CPUS=2 MEMORY=3072 LIMIT=300 API=0 PODS=1
 while getopts "an$GUEST_OPTIONS" option; do
@@ -118,6 +111,7 @@ shift $((OPTIND - 1))
 umask 022
 prepare_guest
 [ -d "$KERNEL_DIR/modules" ] || die "the kernel $KERNEL has no disk driver: a node needs a stock one"
+[ -z "$SYSROOT" ] || die "the kernel $KERNEL is for arm64: a node is x86-64"
 DISK=$("$TOP/tests/node/rootfs.sh")
 add_payload "$WORK/root" "$@"
 add_libraries "$WORK/root"
@@ -130,7 +124,7 @@ share_folder logs "$LOGS"
 # The month is part of the key because the kubelet's certificate expires.
 KEY=$({
 	cat "${BOOT_FILES[@]}" "$TOP/tests/node/init"
-	stat -c '%n %Y' "$DISK/stamp" "$KERNEL_DIR/stamp"
+	stat -c '%n %Y' "$DISK/stamp" "$KERNEL_DIR/stamp" ${RUNTIME:+"$RUNTIME/containerd"}
 	"${QEMU[0]}" --version
 	echo "$ACCEL $CPUS $MEMORY $CMDLINE $API $PODS $(date +%Y-%m)"
 } | digest)

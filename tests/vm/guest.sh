@@ -31,10 +31,12 @@ clean_up() {
 	[ "$BASHPID" != $$ ] || rm -rf "$WORK"
 }
 
-# Sets KERNEL_DIR, WORK (removed at exit) and LOGS (kept).
+# Sets KERNEL_DIR, SYSROOT (for an arm64 guest), WORK (removed at exit) and LOGS (kept).
 prepare_guest() {
 	[[ $CPUS$MEMORY$LIMIT =~ ^[0-9]+$ ]] || die "-c, -m and -t take whole numbers"
 	KERNEL_DIR=$("$TOP/tests/vm/kernel.sh" "$KERNEL")
+	SYSROOT=''
+	[ ! -d "$KERNEL_DIR/sysroot" ] || SYSROOT=$KERNEL_DIR/sysroot
 	WORK=$(mktemp -d "$BUILD/run.XXXXXX")
 	trap clean_up EXIT
 	trap 'exit 130' INT
@@ -54,10 +56,18 @@ add_extra() { # ROOT FILE[:DESTINATION]
 }
 
 add_programs() { # ROOT
-	make -s -C "$TOP" guest-files >&2 || die "the programs don't build"
-	[ ! -d "$BUILD/guest" ] || cp -rL "$BUILD/guest/." "$1/kcgmap"
-	cp "$TOP/kcgmap" "$1/kcgmap/bin"
-	find "$TOP" -maxdepth 1 -name '*kcgmap*.so*' -exec cp -P -t "$1/kcgmap/lib" {} +
+	local build=$BUILD out=$TOP args=(guest-files) libs=$SYSROOT/usr/lib/aarch64-linux-gnu
+
+	if [ -n "$SYSROOT" ]; then
+		build=$BUILD/arm64 out=$BUILD/arm64
+		args=(guest-tests B=.build/arm64 OUT=.build/arm64 AR=aarch64-linux-gnu-ar
+			"CC=aarch64-linux-gnu-gcc-12 --sysroot=$SYSROOT -L$libs -Wl,-rpath-link=$libs"
+			"PKG_CONFIG=PKG_CONFIG_SYSROOT_DIR=$SYSROOT PKG_CONFIG_LIBDIR=$libs/pkgconfig pkg-config")
+	fi
+	make -s -C "$TOP" "${args[@]}" >&2 || die "the programs don't build"
+	[ ! -d "$build/guest" ] || cp -rL "$build/guest/." "$1/kcgmap"
+	cp "$out/kcgmap" "$1/kcgmap/bin"
+	find "$out" -maxdepth 1 -name '*kcgmap*.so*' -exec cp -P -t "$1/kcgmap/lib" {} +
 }
 
 add_modules() { # ROOT
@@ -119,12 +129,15 @@ probe_accelerator() {
 
 # Sets ACCEL, the array QEMU and the start of CMDLINE.
 choose_machine() { # [ACCELERATOR]
+	local output=(-serial stdio)
+
 	ACCEL=${1:-${KCGMAP_ACCEL:-}}
-	if [ -z "$ACCEL" ]; then
+	if [ -z "$ACCEL$SYSROOT" ]; then
 		[ -s "$CACHE/accel" ] || locked "$CACHE/guest.lock" probe_accelerator
 		ACCEL=$(<"$CACHE/accel")
 	fi
 	CMDLINE='console=ttyS0 loglevel=5 panic=-1 mitigations=off'
+	[ -z "$SYSROOT" ] || ACCEL=arm64
 	case $ACCEL in
 	kvm) QEMU=(qemu-system-x86_64 -accel kvm -cpu host) ;;
 	tcg)
@@ -132,11 +145,16 @@ choose_machine() { # [ACCELERATOR]
 		# A busy host must not make the guest give up its clock or its timer.
 		CMDLINE+=' tsc=reliable no_timer_check'
 		;;
+	arm64)
+		QEMU=(qemu-system-aarch64 -accel tcg -machine virt -cpu cortex-a72)
+		CMDLINE="${CMDLINE/ttyS0/ttyAMA0} OUTPUT_PORT=ttyS0"
+		output=(-chardev 'stdio,id=output' -device 'pci-serial,chardev=output')
+		;;
 	*) die "the accelerator is kvm or tcg, not '$ACCEL'" ;;
 	esac
 	# One serial port for the kernel's log and one for the command's output.
 	QEMU+=(-nodefaults -display none -no-reboot -smp "$CPUS" -m "$MEMORY"
-		-serial "file:$LOGS/console.log" -serial stdio -kernel "$KERNEL_DIR/vmlinuz")
+		-serial "file:$LOGS/console.log" "${output[@]}" -kernel "$KERNEL_DIR/vmlinuz")
 }
 
 share_folder() { # TAG DIR

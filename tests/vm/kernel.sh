@@ -7,6 +7,8 @@
 #   build/     what KDIR names
 #   modules/   the modules that guests need, with their load order in *.order
 #   make-args  what else make needs to build a module for it, if anything
+#   bin/       its own compiler, if the host's won't do
+#   sysroot/   user space, if it is for another architecture
 set -euo pipefail
 # shellcheck source=tests/vm/host.sh
 . "${0%/*}/host.sh"
@@ -57,8 +59,58 @@ unpack_headers() {
 	mapfile -t parts < <(depends "$headers" '^linux-(headers-.*-common|kbuild|base-[0-9])')
 	unpack_debs "$root" "$headers" "${parts[@]}"
 	ln -s "headers/usr/src/$headers" "$DIR/build"
-	sed -i "s| /usr/src/| $root/usr/src/|" "$DIR/build/Makefile"
-	echo CC=gcc-12 >"$DIR/make-args"
+	sed -i "s|\([ =]\)/usr/src/|\1$root/usr/src/|" "$DIR/build/Makefile"
+}
+
+# The tools that come with the headers have to run on the host.
+unpack_host_kbuild() (
+	kbuild=$(depends "$(basename "$(readlink "$DIR/build")")" '^linux-kbuild')
+	use_debian "$SUITE" amd64
+	unpack_debs "$DIR/headers" "$kbuild"
+)
+
+# A newer suite's tools need its C library. Pointing each at a private copy saves a chroot.
+unpack_toolchain() {
+	local root=$DIR/toolchain libs=$DIR/toolchain/usr/lib/x86_64-linux-gnu path
+
+	unpack_debs -d "$root" gcc-14 binutils pahole libssl3t64
+	mkdir "$DIR/bin"
+	ln -s "$root"/usr/bin/{x86_64-linux-gnu-*,as,ld,pahole} "$DIR/bin"
+	find "$root"/usr/{bin,libexec} "$DIR"/headers/usr/lib/linux-kbuild* -type f -perm -u+x |
+		while read -r path; do
+			patchelf --print-interpreter "$path" &>/dev/null || continue
+			patchelf --force-rpath --set-rpath "$libs" "$path"
+			patchelf --set-interpreter "$libs/ld-linux-x86-64.so.2" "$path"
+		done
+}
+
+unpack_sysroot() {
+	local link
+
+	unpack_debs -d "$DIR/sysroot" bash busybox-static jq strace util-linux libc6-dev libcmocka-dev \
+		libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libnl-genl-3-dev libyajl-dev \
+		libyaml-dev zlib1g-dev
+	find "$DIR/sysroot" -type l -lname '/*' | while read -r link; do
+		ln -sfn "$DIR/sysroot$(readlink "$link")" "$link"
+	done
+}
+
+choose_compiler() {
+	if [ "$ARCH" = arm64 ]; then
+		unpack_host_kbuild
+		unpack_sysroot
+		echo CC=aarch64-linux-gnu-gcc-12
+	elif [ "$COMPILER" = clang ]; then
+		# The kernel was configured for gcc: drop the flags that clang 14 lacks.
+		printf '%s\n' CC=clang CONFIG_CC_IS_CLANG=y CONFIG_GCC_VERSION=0 CONFIG_FTRACE_MCOUNT_USE_OBJTOOL=y \
+			CONFIG_{CC_IS_GCC,CC_IMPLICIT_FALLTHROUGH,CC_HAS_MIN_FUNCTION_ALIGNMENT}= \
+			CONFIG_{FTRACE_MCOUNT_USE_CC,INIT_STACK_ALL_ZERO,MITIGATION_RETHUNK,MITIGATION_SLS}= \
+			CONFIG_{CC_NO_STRINGOP_OVERFLOW,CC_STRINGOP_OVERFLOW}=
+	elif [ "$COMPILER" = gcc-14 ]; then
+		unpack_toolchain >&2
+	else
+		echo "CC=$COMPILER"
+	fi >"$DIR/make-args"
 }
 
 fetch_stock() {
@@ -66,6 +118,7 @@ fetch_stock() {
 	use_debian "$SUITE" "$ARCH"
 	unpack_image
 	unpack_headers
+	choose_compiler
 }
 
 fetch_source() {
@@ -91,7 +144,7 @@ build_debug() {
 }
 
 [ $# = 1 ] || usage 2 >&2
-read -r NAME ARCH SUITE FROM < <(awk -v name="$1" '$1 == name ""' "$TOP/tests/vm/kernels") ||
+read -r NAME ARCH SUITE COMPILER FROM < <(awk -v name="$1" '$1 == name ""' "$TOP/tests/vm/kernels") ||
 	die "no kernel '$1' in tests/vm/kernels"
 DIR=$CACHE/kernels/$NAME
 if [[ $FROM == *.config ]]; then

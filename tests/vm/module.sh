@@ -63,6 +63,7 @@ shift $((OPTIND - 1))
 [ $# -ge 1 ] || usage 2 >&2
 
 KERNEL=$("$TOP/tests/vm/kernel.sh" "$1")
+PATH=$KERNEL/bin:$PATH
 DIR=$BUILD/kernel/$1$VARIANT
 mkdir -p "$BUILD/kernel"
 locked "$DIR.lock" build "${@:2}"

@@ -18,10 +18,30 @@ set -euo pipefail
 # shellcheck source=tests/vm/guest.sh
 . "${0%/*}/guest.sh"
 
+# ldd can't run a foreign program, so follow what each file says it needs.
+add_foreign_libraries() { # ROOT
+	local name before=-1 after=0
+
+	cp "$SYSROOT/lib/aarch64-linux-gnu/libgcc_s.so.1" "$1/lib"
+	while [ "$before" != "$after" ]; do
+		for name in $(readelf -d "$1"/{bin,lib,kcgmap/bin}/* 2>/dev/null |
+			sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u); do
+			[ -e "$1/lib/$name" ] || cp "$SYSROOT/lib/aarch64-linux-gnu/$name" "$1/lib"
+		done
+		before=$after after=$(find "$1/lib" | wc -l)
+	done
+}
+
+add_host_libraries() { # ROOT
+	# pthread_cancel loads libgcc_s at run time.
+	{ libraries "$1" && realpath -s "$(cc -print-file-name=libgcc_s.so.1)"; } | sort -u |
+		xargs cp -L --parents -t "$1"
+}
+
 add_system() { # ROOT
 	local program
 
-	mkdir -p "$1"/{bin,dev,etc,proc,root,run,share,sys,tmp,usr,var}
+	mkdir -p "$1"/{bin,dev,etc,lib,proc,root,run,share,sys,tmp,usr,var}
 	chmod 1777 "$1/tmp"
 	ln -s ../bin "$1/usr/bin"
 	ln -s ../run "$1/var/run"
@@ -31,12 +51,14 @@ add_system() { # ROOT
 	cp "$TOP/tests/vm/init" "$1"
 	# Busybox's own unshare, nsenter and setpriv lack most options.
 	for program in busybox bash jq strace unshare nsenter setpriv; do
-		add_extra "$1" "$program:/bin/$program"
+		add_extra "$1" "${SYSROOT:+$SYSROOT/bin/}$program:/bin/$program"
 	done
-	# pthread_cancel loads libgcc_s at run time.
-	{ libraries "$1" && realpath -s "$(cc -print-file-name=libgcc_s.so.1)"; } | sort -u |
-		xargs cp -L --parents -t "$1"
 	cp -P "$1"/kcgmap/lib/* "$1/lib"
+	if [ -n "$SYSROOT" ]; then
+		add_foreign_libraries "$1"
+	else
+		add_host_libraries "$1"
+	fi
 }
 
 KERNEL=6.12 CPUS=2 MEMORY=1024 LIMIT=240 ICOUNT=''
