@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The node that we run on: the user's settings, and the rest detected. */
+#ifndef KCG_NODE_H
+#define KCG_NODE_H
+
+#include <jansson.h>
+#include <sys/types.h>
+
+#include "node/mounts.h"
+#include "node/settings.h"
+
+#define SERVICE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"
+
+/* What the name sources have learned of the node. Either may be missing or wrong. */
+struct node_evidence {
+	json_t *configz; /* the kubelet's configuration, fetched or saved */
+	bool bare_containers; /* the runtime puts pods' containers outside any pod cgroup */
+};
+
+struct node {
+	struct settings settings; /* SET_NODE_CGROUP is unset if it can't be told */
+	struct cgroup_mounts mounts;
+	uid_t owner; /* of its root cgroup */
+	bool kubelet_found; /* its process or its configuration */
+};
+
+/* Replace @node, which starts zeroed. */
+void node_detect(struct node *node, const struct settings *given,
+		 const struct node_evidence *evidence);
+void node_free(struct node *node);
+
+/* Why no workload can be this node's, with the fix, or NULL. The caller frees it. */
+char *node_problem(const struct node *node);
+
+/* Whether there is a token, a certificate or a kubeconfig to show to the kubelet. */
+bool node_has_credentials(const struct node *node);
+
+#endif /* KCG_NODE_H */

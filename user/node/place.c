@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <string.h>
+
+#include "classify.h"
+#include "common/alloc.h"
+#include "node/file.h"
+#include "node/place.h"
+
+/* Where the last segment of the first @len bytes of @path starts, with its slash. */
+static size_t parent_len(const char *path, size_t len)
+{
+	const char *slash = memrchr(path, '/', len);
+
+	return slash ? (size_t)(slash - path) : 0;
+}
+
+static size_t drop_suffix(const char *path, size_t len, const char *suffix)
+{
+	size_t suffix_len = strlen(suffix);
+
+	if (len < suffix_len || memcmp(path + len - suffix_len, suffix, suffix_len))
+		return len;
+	return parent_len(path, len);
+}
+
+/* The length of what comes before the kubelet's tree in @path. */
+static size_t find_tree(const char *path, const struct kcg_identity *id, enum place_form form)
+{
+	size_t len = parent_len(path, id->pod_len);
+
+	if (form == FORM_CGROUPFS)
+		return parent_len(path,
+				  id->qos == KCGMAP_QOS_GUARANTEED ? len : parent_len(path, len));
+	len = drop_suffix(path, len, "kubepods-burstable.slice");
+	len = drop_suffix(path, len, "kubepods-besteffort.slice");
+	return drop_suffix(path, len, "kubepods.slice");
+}
+
+/* The systemd driver spells the root /a-b/c as /a_b.slice/a_b-c.slice. */
+static bool is_slice_of(const char *prefix, const char *root)
+{
+	char *name = xstrdup(root + 1);
+	bool same = true;
+
+	for (size_t i = 0; *name && same; i++) {
+		char c = name[i];
+
+		name[i] = c == '-' ? '_' : c == '/' ? '-' : c;
+		if (c && c != '/')
+			continue;
+		same = *prefix == '/' && !strncmp(prefix + 1, name, i) &&
+		       starts_with(prefix + 1 + i, ".slice");
+		if (same)
+			prefix += i + strlen("/.slice");
+		if (!c)
+			break;
+	}
+	free(name);
+	return same && !*prefix;
+}
+
+static bool has_container_id(const char *path)
+{
+	while (*path) {
+		size_t digits = strspn(path, "0123456789abcdef");
+
+		if (digits >= KCG_CONTAINER_ID_LEN)
+			return true;
+		path += digits ?: 1;
+	}
+	return false;
+}
+
+/* Whether @prefix leads into a tree that is handed to a container, a machine or a user. */
+static bool is_delegated(const char *prefix)
+{
+	static const char *const starts[] = {
+		"/user.slice",	  "/user@",	      "/lxc",
+		"/machine.slice", "/machine-",	      "/machine/",
+		"/libpod",	  "/systemd-nspawn@", "/capsule",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (strstr(prefix, starts[i]))
+			return true;
+	return has_container_id(prefix);
+}
+
+static enum place_kind judge(const struct node *node, const struct place *place, uint32_t creator)
+{
+	const char *root = node->settings.value[SET_CGROUP_ROOT];
+	char *prefix = xstrndup(place->prefix, place->prefix_len);
+	enum place_kind kind = PLACE_ELSEWHERE;
+
+	if (!strcmp(prefix, root) || is_slice_of(prefix, root) || place->form == FORM_BARE)
+		kind = PLACE_EXPECTED;
+	else if (is_delegated(prefix))
+		kind = PLACE_NESTED;
+	free(prefix);
+	/* Only the node can write where its pods belong, so there the creator needn't be known. */
+	if (kind == PLACE_NESTED || !creator || creator == node->owner ||
+	    (creator == UINT32_MAX && kind == PLACE_EXPECTED))
+		return kind;
+	return PLACE_USER_MADE;
+}
+
+struct place place_of(const struct node *node, const struct kcgmap_workload *workload)
+{
+	const char *top = node->settings.value[SET_NODE_CGROUP], *cgroup = workload->cgroup;
+	const char *path = top && cgroup ? path_beneath(cgroup, top) : NULL;
+	struct place place = { .kind = PLACE_OUTSIDE, .prefix = path };
+	struct kcg_identity id;
+
+	if (!path)
+		return place;
+	if (kcg_classify(path, strlen(path), &id)) {
+		place.form = id.systemd ? FORM_SYSTEMD : FORM_CGROUPFS;
+		if (id.systemd && path[id.uid + id.uid_len + strlen(".slice")] == ':')
+			place.form = FORM_COLON;
+		place.prefix_len = find_tree(path, &id, place.form);
+	} else if (kcg_classify(cgroup, strlen(cgroup), &id)) {
+		/* --node-cgroup points into the kubelet's tree, so nothing comes between. */
+		place.form = id.systemd ? FORM_SYSTEMD : FORM_CGROUPFS;
+	} else if (kcg_classify_bare(path, strlen(path), 0, &id)) {
+		place.form = FORM_BARE;
+	} else {
+		place.kind = PLACE_NESTED;
+		return place;
+	}
+	place.kind = judge(node, &place, workload->creator_uid);
+	return place;
+}

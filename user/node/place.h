@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Where a workload's cgroup lies: is it this node's, and where the kubelet should put it? */
+#ifndef KCG_PLACE_H
+#define KCG_PLACE_H
+
+#include "kcgmap.h"
+#include "node/node.h"
+
+enum place_kind {
+	PLACE_OUTSIDE, /* not beneath the node's cgroup */
+	PLACE_NESTED, /* in a container or a user's slice, such as another node */
+	PLACE_USER_MADE, /* its pod's cgroup belongs to someone else */
+	/* The rest may be this node's. */
+	PLACE_ELSEWHERE, /* not under the kubelet's cgroupRoot, which may be unknown or wrong */
+	PLACE_EXPECTED,
+};
+
+enum place_form {
+	FORM_CGROUPFS,
+	FORM_SYSTEMD,
+	FORM_COLON, /* the kubelet's driver is systemd, and the runtime's isn't */
+	FORM_BARE, /* no pod cgroup */
+};
+
+struct place {
+	enum place_kind kind;
+	enum place_form form;
+	/* Between the node's cgroup and the pod tree: part of the workload's cgroup. */
+	const char *prefix;
+	size_t prefix_len;
+};
+
+struct place place_of(const struct node *node, const struct kcgmap_workload *workload);
+
+static inline bool place_is_ours(const struct place *place)
+{
+	return place->kind >= PLACE_ELSEWHERE;
+}
+
+#endif /* KCG_PLACE_H */
