@@ -86,7 +86,7 @@ add_payload() { # ROOT COMMAND...
 
 	mkdir -p "$root"/kcgmap/{bin,lib}
 	locked "$BUILD/lock" add_programs "$root"
-	[ ! -e "$TOP/Kbuild" ] || add_modules "$root"
+	add_modules "$root"
 	cp -r "$TOP/tests" "$root/kcgmap"
 	for extra in "${EXTRAS[@]}"; do
 		add_extra "$root" "$extra"
