@@ -5,7 +5,7 @@
  * so a search needs no lock and no tombstones. Losing one costs time or gives
  * "not known", never a wrong answer.
  */
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/vmalloc.h>
 
 #include "cache.h"

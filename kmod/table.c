@@ -5,7 +5,7 @@
  * and ids never repeat within a boot, not even across a reload.
  */
 #include <linux/mm.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <linux/vmalloc.h>
 
 #include "notify.h"
