@@ -95,17 +95,24 @@ unpack_sysroot() {
 	done
 }
 
+# Debian configures its kernels for gcc. Drop what clang 14 lacks; none of it changes a struct.
+configure_for_clang() {
+	local options='CC_IS_GCC|GCC_VERSION|CC_IMPLICIT_FALLTHROUGH|CC_HAS_MIN_FUNCTION_ALIGNMENT'
+
+	options+='|FTRACE_MCOUNT_USE_CC|INIT_STACK_ALL_ZERO|MITIGATION_(RETHUNK|SLS)|USE_X86_SEG_SUPPORT'
+	options+='|CC_HAS_NAMED_AS|CC_(NO_)?STRINGOP_OVERFLOW|CC_NO_ARRAY_BOUNDS'
+	sed -Ei "/CONFIG_($options)\b/d" "$DIR"/build/include/{config/auto.conf,generated/autoconf.h}
+	printf 'CONFIG_%s=y\n' CC_IS_CLANG FTRACE_MCOUNT_USE_OBJTOOL >>"$DIR/build/include/config/auto.conf"
+}
+
 choose_compiler() {
 	if [ "$ARCH" = arm64 ]; then
 		unpack_host_kbuild
 		unpack_sysroot
 		echo CC=aarch64-linux-gnu-gcc-12
 	elif [ "$COMPILER" = clang ]; then
-		# The kernel was configured for gcc: drop the flags that clang 14 lacks.
-		printf '%s\n' CC=clang CONFIG_CC_IS_CLANG=y CONFIG_GCC_VERSION=0 CONFIG_FTRACE_MCOUNT_USE_OBJTOOL=y \
-			CONFIG_{CC_IS_GCC,CC_IMPLICIT_FALLTHROUGH,CC_HAS_MIN_FUNCTION_ALIGNMENT}= \
-			CONFIG_{FTRACE_MCOUNT_USE_CC,INIT_STACK_ALL_ZERO,MITIGATION_RETHUNK,MITIGATION_SLS}= \
-			CONFIG_{CC_NO_STRINGOP_OVERFLOW,CC_STRINGOP_OVERFLOW}=
+		configure_for_clang
+		echo CC=clang
 	elif [ "$COMPILER" = gcc-14 ]; then
 		unpack_toolchain >&2
 	else
