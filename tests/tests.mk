@@ -24,7 +24,7 @@ test test-all soak:
 
 lint:
 	@tests/setup.sh lint
-	@tests/lint.sh
+	@tests/lint/run.sh
 
 demo:
 	@tests/setup.sh demo

@@ -1,12 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# usage: tests/lint.sh [CHECK...]
+# usage: tests/lint/run.sh [CHECK...]
 #
 # Runs the static checks, by default all of them:
 #   format cppcheck shell go gcc clang sparse module plan
 set -euo pipefail
 # shellcheck source=tests/vm/host.sh
-. "${0%/*}/vm/host.sh"
+. "${0%/*}/../vm/host.sh"
 
 JOBS=${KCGMAP_JOBS:-$(nproc)}
 
@@ -23,8 +23,8 @@ lint_cppcheck() {
 	mkdir -p "$BUILD/cppcheck"
 	files -name '*.c' | xargs cppcheck -q -j"$JOBS" --cppcheck-build-dir="$BUILD/cppcheck" \
 		--enable=warning,style,performance,portability --error-exitcode=1 --inline-suppr \
-		--suppressions-list=tests/cppcheck.suppressions --std=c11 --library=gnu,posix \
-		--template=gcc -D__GNUC__ -D__x86_64__ -D_GNU_SOURCE -DKCGMAP_VERSION='"0"' \
+		--suppressions-list=tests/lint/cppcheck.suppressions --include=tests/lint/cppcheck.h \
+		--std=c11 --platform=unix64 --template='{file}:{line}: {message} [{id}]' -D__GNUC__ \
 		-Iinclude -Iuser -Ikmod -Itests
 }
 
