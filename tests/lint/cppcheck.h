@@ -12,7 +12,9 @@
 #define for_each_thread(group, item) EACH(item, group)
 #define hash_for_each_possible(table, item, member, key) EACH(item, table[key])
 #define list_for_each_entry(item, head, member) EACH(item, head)
-#define list_for_each_entry_safe(item, next, head, member) EACH(item, head)
-#define llist_for_each_entry_safe(item, next, head, member) EACH(item, head)
+#define list_for_each_entry_safe(item, next, head, member) \
+	for (item = first(head); (next = following(item)); item = next)
+#define llist_for_each_entry_safe(item, next, head, member) \
+	for (item = first(head); (next = following(item)); item = next)
 #define json_array_foreach(array, i, item) for (i = 0; (item = element(array, i)); i++)
 #define json_object_foreach(object, key, item) for (key = first(object); (item = following(key));)
