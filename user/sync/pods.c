@@ -130,36 +130,48 @@ static int compare_labels(const void *a, const void *b)
 	return strcmp(((const struct kcgmap_label *)a)->key, ((const struct kcgmap_label *)b)->key);
 }
 
-/* The labels and their text are one allocation. */
+static size_t label_size(const struct kcgmap_label *label)
+{
+	return strlen(label->key) + strlen(label->value) + 2;
+}
+
+struct kcgmap_label *labels_copy(const struct kcgmap_label *labels, size_t count)
+{
+	size_t size = count * sizeof(*labels);
+	struct kcgmap_label *copy;
+	char *text;
+
+	for (size_t i = 0; i < count; i++)
+		size += label_size(&labels[i]);
+	copy = xmalloc(size);
+	text = (char *)(copy + count);
+	for (size_t i = 0; i < count; i++) {
+		copy[i].key = text;
+		text = stpcpy(text, labels[i].key) + 1;
+		copy[i].value = text;
+		text = stpcpy(text, labels[i].value) + 1;
+	}
+	return copy;
+}
+
 static void add_labels(struct pod *pod, json_t *object)
 {
 	struct kcgmap_label *all = xcalloc(json_object_size(object), sizeof(*all));
 	size_t count = 0, bytes = 0;
 	const char *key;
 	json_t *value;
-	char *text;
 
 	json_object_foreach(object, key, value)
 		if (json_is_string(value))
 			all[count++] = (struct kcgmap_label){ key, json_string_value(value) };
 	qsort(all, count, sizeof(*all), compare_labels);
 	for (; pod->nr_labels < count; pod->nr_labels++) {
-		size_t size = strlen(all[pod->nr_labels].key) + strlen(all[pod->nr_labels].value) +
-			      2;
-
-		if (bytes + size > KCGMAP_LABELS_MAX)
+		bytes += label_size(&all[pod->nr_labels]);
+		if (bytes > KCGMAP_LABELS_MAX)
 			break;
-		bytes += size;
 	}
 	pod->labels_cut = pod->nr_labels < json_object_size(object);
-	pod->labels = xmalloc(pod->nr_labels * sizeof(*all) + bytes);
-	text = (char *)(pod->labels + pod->nr_labels);
-	for (size_t i = 0; i < pod->nr_labels; i++) {
-		pod->labels[i].key = text;
-		text = stpcpy(text, all[i].key) + 1;
-		pod->labels[i].value = text;
-		text = stpcpy(text, all[i].value) + 1;
-	}
+	pod->labels = labels_copy(all, pod->nr_labels);
 	free(all);
 }
 

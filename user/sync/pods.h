@@ -63,6 +63,9 @@ struct sieve *pod_list_begin(struct pod_list **list);
 /* Return: @list, or NULL and the cause in *@error, having freed it. */
 struct pod_list *pod_list_end(struct pod_list *list, struct sieve *sieve, char **error);
 
+/* A copy in one allocation with its text; never NULL. */
+struct kcgmap_label *labels_copy(const struct kcgmap_label *labels, size_t count);
+
 /* Whether @s is 64 hex digits and no more. */
 bool is_container_id(const char *s);
 

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * What the name sources have said. It outlasts its source, because a short-lived
+ * container's files may be gone by the time that its workload is looked at.
+ */
+#ifndef KCG_CATALOG_H
+#define KCG_CATALOG_H
+
+#include "kcgmap.h"
+#include "node/node.h"
+#include "sync/index.h"
+#include "sync/pods.h"
+
+/* Where sources disagree, the later in this list is believed. */
+enum rank {
+	RANK_NONE,
+	RANK_LOG,
+	RANK_BUNDLE,
+	RANK_API,
+};
+
+/* Starts zeroed. */
+struct catalog {
+	struct index pods; /* by UID */
+	struct index containers; /* by id */
+	struct node_evidence evidence;
+	/* Set by a change, and cleared by whoever acts on it. */
+	bool names_changed;
+	bool evidence_changed;
+};
+
+/*
+ * Record @names, which needs a pod_uid and may have a container_id. Its labels
+ * count unless they are NULL. A name that the module couldn't hold is left out.
+ */
+void catalog_add(struct catalog *catalog, enum rank rank, const struct kcgmap_workload *names);
+/* Where pods share a UID, only that of @node_name is taken. */
+void catalog_add_list(struct catalog *catalog, const struct pod_list *list, const char *node_name);
+void catalog_set_configz(struct catalog *catalog, json_t *configz);
+
+/* Whether a file could tell nothing new. Asking keeps the record fresh. */
+bool catalog_has_bundle(struct catalog *catalog, const char *id);
+bool catalog_container_is_named(struct catalog *catalog, const char *id);
+bool catalog_pod_is_named(struct catalog *catalog, const char *uid);
+
+/*
+ * Fill @names with what is known of @workload: with its container_id only if
+ * that is known to be the pod's. It is valid until the catalog next changes.
+ *
+ * Return: the rank of the container, else that of the pod; RANK_NONE if unknown.
+ */
+enum rank catalog_find(struct catalog *catalog, const struct kcgmap_workload *workload,
+		       struct kcgmap_workload *names);
+
+/* Forget what nobody has told or asked of since the call before this one. */
+void catalog_sweep(struct catalog *catalog);
+void catalog_free(struct catalog *catalog);
+
+bool same_labels(const struct kcgmap_workload *a, const struct kcgmap_workload *b);
+
+#endif /* KCG_CATALOG_H */

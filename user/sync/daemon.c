@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Sources fill the catalog, the roster matches it with workloads, and the
+ * publisher writes what differs. The daemon keeps nothing that a restart can't
+ * get back, so it may be killed at any point.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/log.h"
+#include "node/file.h"
+#include "sync/clock.h"
+#include "sync/daemon.h"
+#include "sync/monitor.h"
+#include "sync/publish.h"
+#include "uapi/kcgmap.h"
+
+/* How often to look for a module while there is none. */
+#define RETRY_MS 500
+/* How often to look at everything, whatever the events said. */
+#define REVIEW_MS 5000
+#define DETECT_MS 60000
+#define SWEEP_MS 300000
+
+struct daemon {
+	const struct settings *given;
+	struct node node;
+	struct catalog catalog;
+	struct sources sources;
+	struct roster roster;
+	struct publisher publisher;
+	struct monitor *monitor;
+	char *problem; /* why names can't be published, or NULL */
+	uint64_t nr_errors;
+	int64_t review_due, detect_due, sweep_due;
+	/* What was last logged. */
+	char *said;
+	int source_states[NR_SOURCES];
+};
+
+static void detect(struct daemon *daemon)
+{
+	node_detect(&daemon->node, daemon->given, &daemon->catalog.evidence);
+	daemon->catalog.evidence_changed = false;
+	daemon->catalog.names_changed = true;
+	daemon->detect_due = now_ms() + DETECT_MS;
+}
+
+static void collect(struct daemon *daemon, struct source *source)
+{
+	source->ops->collect(source, &daemon->node, &daemon->catalog);
+	if (daemon->catalog.evidence_changed)
+		detect(daemon);
+}
+
+static int connect_module(struct daemon *daemon, char **error)
+{
+	int err;
+
+	publisher_reset(&daemon->publisher);
+	err = roster_open(&daemon->roster, error);
+	/* In a cgroup namespace, only the module can tell where the node is. */
+	if (!err && !daemon->node.settings.value[SET_NODE_CGROUP])
+		detect(daemon);
+	daemon->catalog.names_changed = true;
+	return err;
+}
+
+static int list_workloads(struct daemon *daemon, bool all, char **error)
+{
+	int result = roster_update(&daemon->roster, all);
+
+	if (result < 0)
+		return fail(error, result, "can't list workloads: %s; see 'kcgmap doctor'",
+			    strerror(-result));
+	return result;
+}
+
+static int name_workloads(struct daemon *daemon, char **error)
+{
+	char *problem = node_problem(&daemon->node);
+	int result;
+
+	daemon->catalog.names_changed = false;
+	roster_judge(&daemon->roster, &daemon->node, &daemon->catalog);
+	result = problem ? fail(error, -ENOENT, "%s", problem) :
+			   publish(&daemon->publisher, &daemon->roster, &daemon->node, error);
+	free(problem);
+	if (result <= 0)
+		return result;
+	result = list_workloads(daemon, false, error);
+	return result > 0 ? name_workloads(daemon, error) : result;
+}
+
+static void free_daemon(struct daemon *daemon)
+{
+	monitor_stop(daemon->monitor);
+	sources_close(&daemon->sources);
+	publisher_reset(&daemon->publisher);
+	roster_close(&daemon->roster);
+	catalog_free(&daemon->catalog);
+	node_free(&daemon->node);
+	free(daemon->problem);
+	free(daemon->said);
+}
+
+/* The source whose error makes a single pass fail, or NULL. */
+static const struct source *failed_source(const struct sources *sources)
+{
+	bool any_works = false;
+
+	for (size_t i = 0; i < sources->count; i++) {
+		if (sources->all[i]->error && sources->all[i]->required)
+			return sources->all[i];
+		any_works |= !!sources->all[i]->last_success;
+	}
+	return any_works ? NULL : sources->all[sources->count - 1];
+}
+
+/* Names are published after each source, so that a slow one doesn't hold up a quick one. */
+static int run_once(struct daemon *daemon, char **error)
+{
+	struct sources *sources = &daemon->sources;
+	int err = sources_prepare(daemon->given, &daemon->catalog, &daemon->node, error);
+
+	err = err ?: connect_module(daemon, error);
+	if (err)
+		return err;
+	sources_open(sources, daemon->given, false);
+	for (size_t i = 0; i < sources->count && err >= 0; i++) {
+		collect(daemon, sources->all[i]);
+		if (!sources->all[i]->last_success)
+			continue;
+		err = list_workloads(daemon, false, error);
+		if (err >= 0)
+			err = name_workloads(daemon, error);
+	}
+	if (err >= 0 && failed_source(sources))
+		err = fail(error, -EIO, "%s", failed_source(sources)->error);
+	return err;
+}
+
+static char *describe_outlet(const struct daemon *daemon)
+{
+	const struct settings *settings = &daemon->node.settings;
+
+	if (roster_has_module(&daemon->roster))
+		return xasprintf("naming the workloads beneath %s",
+				 settings->value[SET_NODE_CGROUP]);
+	return xasprintf("the module is not loaded, so names go to %s; 'modprobe kcgmap' loads it",
+			 settings->value[SET_NAMES_FILE]);
+}
+
+int sync_once(const struct settings *given)
+{
+	struct daemon daemon = { .given = given };
+	int err = run_once(&daemon, &daemon.problem);
+
+	if (err) {
+		log_msg("%s", daemon.problem);
+	} else if (!roster_has_module(&daemon.roster)) {
+		daemon.said = describe_outlet(&daemon);
+		log_msg("%s", daemon.said);
+	}
+	/* A source that isn't there at all goes unmentioned where another stood in. */
+	for (size_t i = 0; !err && i < daemon.sources.count; i++)
+		if (daemon.sources.all[i]->nr_errors)
+			log_msg("%s", daemon.sources.all[i]->error);
+	free_daemon(&daemon);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void log_changes(struct daemon *daemon)
+{
+	char *state = daemon->problem ? xstrdup(daemon->problem) : describe_outlet(daemon);
+
+	if (!same_text(state, daemon->said))
+		log_msg("%s", state);
+	free(daemon->said);
+	daemon->said = state;
+	for (size_t i = 0; i < daemon->sources.count; i++) {
+		const struct source *source = daemon->sources.all[i];
+		int now = source->state ?: source->last_success ? INT32_MAX : 0;
+
+		if (now != daemon->source_states[i] && source->error)
+			log_msg("%s", source->error);
+		else if (now != daemon->source_states[i])
+			log_msg("%s: %s", source->ops->name, source->summary);
+		daemon->source_states[i] = now;
+	}
+}
+
+/* Ask the slow sources early about new workloads of ours that they haven't told of. */
+static void hurry_sources(struct daemon *daemon)
+{
+	bool wanted = false;
+
+	for (size_t i = 0; i < daemon->roster.count; i++) {
+		struct member *member = &daemon->roster.members[i];
+
+		wanted |= member->is_new && member->verdict != VERDICT_FOREIGN &&
+			  (member->rank != RANK_API || !member->names.container_id);
+		member->is_new = false;
+	}
+	for (size_t i = 0; wanted && i < daemon->sources.count; i++)
+		if (daemon->sources.all[i]->ops->hurry)
+			daemon->sources.all[i]->ops->hurry(daemon->sources.all[i]);
+}
+
+/* Return: whether the workloads may have changed, or a negative errno. */
+static int follow_module(struct daemon *daemon, char **error)
+{
+	struct roster *roster = &daemon->roster;
+	int changed = roster->map ? kcgmap_wait(roster->map, 0) : -ENODEV;
+
+	if (changed == -ENODEV || (!roster_has_module(roster) && file_exists(KCGMAP_PATH)))
+		return connect_module(daemon, error) ?: 1;
+	return !!changed;
+}
+
+static void keep_up(struct daemon *daemon, bool review)
+{
+	int64_t now = now_ms();
+
+	if (now >= daemon->sweep_due) {
+		catalog_sweep(&daemon->catalog);
+		daemon->catalog.names_changed = true;
+		daemon->sweep_due = now + SWEEP_MS;
+	}
+	if (now >= daemon->detect_due ||
+	    (review && (!daemon->node.kubelet_found || daemon->problem)))
+		detect(daemon);
+	if (review)
+		daemon->review_due = now + REVIEW_MS;
+}
+
+/* @ready has a bit for each source whose descriptor is readable. */
+static void step(struct daemon *daemon, unsigned int ready)
+{
+	bool review = now_ms() >= daemon->review_due, look;
+	char *error = NULL;
+	int result = follow_module(daemon, &error);
+
+	keep_up(daemon, review);
+	/* Without the module nothing tells of a new cgroup, but a source's news hints at one. */
+	if (result > 0 || (!result && (review || (ready && !roster_has_module(&daemon->roster)))))
+		result = list_workloads(daemon, review, &error);
+	look = review || result > 0;
+	for (size_t i = 0; i < daemon->sources.count; i++)
+		if (look || (ready & 1U << i))
+			collect(daemon, daemon->sources.all[i]);
+	look |= daemon->catalog.names_changed;
+	if (result >= 0 && look) {
+		result = name_workloads(daemon, &error);
+		hurry_sources(daemon);
+	}
+	/* Being unloaded is no failure: the next step opens what there is then. */
+	if (result < 0 && roster_has_module(&daemon->roster) &&
+	    kcgmap_wait(daemon->roster.map, 0) == -ENODEV) {
+		roster_close(&daemon->roster);
+		free(error);
+		return;
+	}
+	if (result < 0 || look) {
+		free(daemon->problem);
+		daemon->problem = result < 0 ? xstrdup(error) : NULL;
+		daemon->nr_errors += result < 0;
+	}
+	free(error);
+	log_changes(daemon);
+}
+
+/* Return: the sources that have news, as for step(), or -1 when it is time to stop. */
+static int wait_for_news(struct daemon *daemon, int signals)
+{
+	struct kcgmap *map = daemon->roster.map;
+	struct pollfd fds[2 + NR_SOURCES] = {
+		{ .fd = signals, .events = POLLIN },
+		{ .fd = map ? kcgmap_get_event_fd(map) : -1, .events = POLLIN },
+	};
+	int64_t timeout = daemon->review_due - now_ms();
+	int ready = 0;
+
+	if ((!roster_has_module(&daemon->roster) || fds[1].fd < 0) && timeout > RETRY_MS)
+		timeout = RETRY_MS;
+	for (size_t i = 0; i < daemon->sources.count; i++)
+		fds[2 + i] = (struct pollfd){ .fd = daemon->sources.all[i]->fd, .events = POLLIN };
+	poll(fds, 2 + daemon->sources.count, timeout > 0 ? timeout : 0);
+	for (size_t i = 0; i < daemon->sources.count; i++)
+		ready |= !!fds[2 + i].revents << i;
+	return fds[0].revents ? -1 : ready;
+}
+
+static void run(struct daemon *daemon, int signals)
+{
+	bool announced = false;
+
+	for (int ready = 0; ready >= 0; ready = wait_for_news(daemon, signals)) {
+		step(daemon, ready);
+		if (daemon->monitor)
+			monitor_update(daemon->monitor, &daemon->roster, &daemon->sources,
+				       &(struct progress){ daemon->problem,
+							   daemon->publisher.nr_writes,
+							   daemon->nr_errors });
+		if (!announced)
+			notify_manager("READY=1");
+		announced = true;
+	}
+	notify_manager("STOPPING=1");
+}
+
+/* Before any thread starts, since threads inherit the mask. */
+static int catch_signals(void)
+{
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+int sync_forever(const struct settings *given)
+{
+	struct daemon daemon = { .given = given, .detect_due = now_ms() + DETECT_MS };
+	int err = sources_prepare(given, &daemon.catalog, &daemon.node, &daemon.problem);
+	int signals = catch_signals();
+
+	if (!err && signals < 0)
+		err = fail(&daemon.problem, -errno, "can't catch signals: %s", strerror(errno));
+	if (!err && given->value[SET_LISTEN]) {
+		daemon.monitor = monitor_start(given->value[SET_LISTEN], &daemon.problem);
+		err = daemon.monitor ? 0 : -EADDRNOTAVAIL;
+	}
+	if (err) {
+		log_msg("%s", daemon.problem);
+	} else {
+		sources_open(&daemon.sources, given, true);
+		run(&daemon, signals);
+	}
+	free_daemon(&daemon);
+	close(signals);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/text.h"
+#include "node/file.h"
+#include "sync/clock.h"
+#include "sync/monitor.h"
+
+/* The main loop reports every few seconds. */
+#define STUCK_MS 60000
+#define CONNECTIONS_MAX 32
+#define CONNECTION_SECONDS 10
+
+struct source_figures {
+	const char *name;
+	bool up;
+	int64_t last_success;
+	uint64_t nr_errors;
+};
+
+struct figures {
+	int64_t updated; /* 0 before the first pass */
+	bool module;
+	struct kcgmap_stats stats;
+	uint64_t nr_unnamed;
+	uint64_t nr_writes;
+	uint64_t nr_errors;
+	struct source_figures sources[NR_SOURCES];
+	size_t nr_sources;
+};
+
+struct monitor {
+	struct MHD_Daemon *server;
+	int64_t started;
+	pthread_mutex_t lock; /* for the rest */
+	struct figures figures;
+	char *problem;
+};
+
+static void describe(FILE *out, const char *name, const char *help)
+{
+	fprintf(out, "# HELP kcgmap_%s %s\n# TYPE kcgmap_%s %s\n", name, help, name,
+		ends_with(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_one(FILE *out, const char *name, const char *help, uint64_t value)
+{
+	describe(out, name, help);
+	fprintf(out, "kcgmap_%s %" PRIu64 "\n", name, value);
+}
+
+static void print_sources(FILE *out, const struct monitor *monitor)
+{
+	const struct source_figures *first = monitor->figures.sources, *source;
+	const struct source_figures *end = first + monitor->figures.nr_sources;
+
+	describe(out, "source_up", "Whether a source of names works.");
+	for (source = first; source < end; source++)
+		fprintf(out, "kcgmap_source_up{source=\"%s\"} %d\n", source->name, source->up);
+	describe(out, "last_sync_age_seconds",
+		 "Time since a source last answered, or since the start if it never has.");
+	for (source = first; source < end; source++)
+		fprintf(out, "kcgmap_last_sync_age_seconds{source=\"%s\"} %.3f\n", source->name,
+			(now_ms() - (source->last_success ?: monitor->started)) / 1000.0);
+	describe(out, "source_errors_total", "Failed attempts to read a source.");
+	for (source = first; source < end; source++)
+		fprintf(out, "kcgmap_source_errors_total{source=\"%s\"} %" PRIu64 "\n",
+			source->name, source->nr_errors);
+}
+
+static unsigned int print_metrics(FILE *out, const struct monitor *monitor)
+{
+	const struct figures *figures = &monitor->figures;
+
+	print_one(out, "module_loaded", "Whether names go to the module.", figures->module);
+	print_one(out, "workloads", "Workloads whose cgroup exists.", figures->stats.live);
+	print_one(out, "ended_workloads", "Workloads kept after their cgroup was removed.",
+		  figures->stats.ended);
+	print_one(out, "unnamed_workloads", "This node's live workloads without a pod name.",
+		  figures->nr_unnamed);
+	print_one(out, "overflows_total", "Cgroups that came past one of the module's limits.",
+		  figures->stats.overflows);
+	print_one(out, "writes_total", "Requests to the module, and rewrites of the names file.",
+		  figures->nr_writes);
+	print_one(out, "publish_errors_total", "Failed attempts to publish names.",
+		  figures->nr_errors);
+	print_sources(out, monitor);
+	return MHD_HTTP_OK;
+}
+
+/* A kubelet that is down doesn't count: restarting the daemon wouldn't bring it back. */
+static unsigned int print_health(FILE *out, const struct monitor *monitor)
+{
+	const char *problem = monitor->problem;
+
+	if (!monitor->figures.updated)
+		problem = "starting";
+	else if (now_ms() - monitor->figures.updated > STUCK_MS)
+		problem = "stuck";
+	fprintf(out, "%s\n", problem ?: "ok");
+	return problem ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK;
+}
+
+static unsigned int print_page(FILE *out, struct monitor *monitor, const char *method,
+			       const char *url)
+{
+	unsigned int status = MHD_HTTP_NOT_FOUND;
+
+	pthread_mutex_lock(&monitor->lock);
+	if (!list_has("GET,HEAD", method))
+		status = MHD_HTTP_METHOD_NOT_ALLOWED;
+	else if (!strcmp(url, "/metrics"))
+		status = print_metrics(out, monitor);
+	else if (!strcmp(url, "/healthz"))
+		status = print_health(out, monitor);
+	else
+		fputs("There are /healthz and /metrics.\n", out);
+	pthread_mutex_unlock(&monitor->lock);
+	return status;
+}
+
+static enum MHD_Result on_request(void *monitor, struct MHD_Connection *connection, const char *url,
+				  const char *method, const char *version, const char *upload,
+				  size_t *upload_size, void **state)
+{
+	struct MHD_Response *response;
+	enum MHD_Result result;
+	unsigned int status;
+	char *body;
+	size_t len;
+	FILE *out = open_memstream(&body, &len);
+
+	(void)version, (void)upload, (void)upload_size, (void)state;
+	if (!out)
+		return MHD_NO;
+	status = print_page(out, monitor, method, url);
+	fclose(out);
+	response = MHD_create_response_from_buffer(len, body, MHD_RESPMEM_MUST_COPY);
+	free(body);
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, "Content-Type",
+				"text/plain; version=0.0.4; charset=utf-8");
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+/* Return: a listening socket, or a negative errno. */
+static int listen_at(const struct addrinfo *address)
+{
+	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), err;
+
+	if (fd < 0)
+		return -errno;
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	if (address->ai_family == AF_INET6)
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+	if (!bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, CONNECTIONS_MAX))
+		return fd;
+	err = errno;
+	close(fd);
+	return -err;
+}
+
+static int listen_on(const char *host, const char *port)
+{
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
+	struct addrinfo *addresses;
+	int fd = -EADDRNOTAVAIL;
+
+	if (getaddrinfo(host, port, &hints, &addresses))
+		return fd;
+	for (const struct addrinfo *address = addresses; address && fd < 0;
+	     address = address->ai_next)
+		fd = listen_at(address);
+	freeaddrinfo(addresses);
+	return fd;
+}
+
+static int open_socket(const char *address)
+{
+	const char *port = strrchr(address, ':') + 1;
+	bool brackets = *address == '[' && port[-2] == ']';
+	char *host = xstrndup(address + brackets, port - 1 - address - 2 * brackets);
+	int fd = listen_on(*host ? host : "::", port);
+
+	if (!*host && fd < 0)
+		fd = listen_on("0.0.0.0", port);
+	free(host);
+	return fd;
+}
+
+struct monitor *monitor_start(const char *address, char **error)
+{
+	struct monitor *monitor = xcalloc(1, sizeof(*monitor));
+	int fd = open_socket(address);
+
+	monitor->started = now_ms();
+	pthread_mutex_init(&monitor->lock, NULL);
+	if (fd >= 0)
+		monitor->server = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL,
+						   on_request, monitor, MHD_OPTION_LISTEN_SOCKET,
+						   fd, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+						   MHD_OPTION_CONNECTION_TIMEOUT,
+						   CONNECTION_SECONDS, MHD_OPTION_END);
+	if (monitor->server)
+		return monitor;
+	fail(error, 0, "can't listen on %s: %s; give --listen another address", address,
+	     strerror(fd < 0 ? -fd : errno));
+	free(monitor);
+	return NULL;
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+	if (!monitor)
+		return;
+	MHD_stop_daemon(monitor->server);
+	free(monitor->problem);
+	free(monitor);
+}
+
+void monitor_update(struct monitor *monitor, const struct roster *roster,
+		    const struct sources *sources, const struct progress *progress)
+{
+	struct figures figures = {
+		.updated = now_ms(),
+		.module = roster_has_module(roster),
+		.nr_writes = progress->nr_writes,
+		.nr_errors = progress->nr_errors,
+		.nr_sources = sources->count,
+	};
+
+	if (roster->map)
+		kcgmap_get_stats(roster->map, &figures.stats, sizeof(figures.stats));
+	for (size_t i = 0; i < roster->count; i++)
+		figures.nr_unnamed += member_is_unnamed(&roster->members[i]);
+	for (size_t i = 0; i < sources->count; i++) {
+		const struct source *source = sources->all[i];
+
+		figures.sources[i] = (struct source_figures){
+			.name = source->ops->name,
+			.up = source->last_success && source->state <= 0,
+			.last_success = source->last_success,
+			.nr_errors = source->nr_errors,
+		};
+	}
+	pthread_mutex_lock(&monitor->lock);
+	monitor->figures = figures;
+	free(monitor->problem);
+	monitor->problem = progress->problem ? text_escape(progress->problem, "") : NULL;
+	pthread_mutex_unlock(&monitor->lock);
+}
+
+void notify_manager(const char *message)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *path = getenv("NOTIFY_SOCKET");
+	size_t len = path ? strlen(path) : 0;
+	int fd;
+
+	if (!len || len >= sizeof(address.sun_path))
+		return;
+	memcpy(address.sun_path, path, len);
+	if (*path == '@')
+		address.sun_path[0] = '\0';
+	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return;
+	sendto(fd, message, strlen(message), MSG_NOSIGNAL, (struct sockaddr *)&address,
+	       offsetof(struct sockaddr_un, sun_path) + len);
+	close(fd);
+}

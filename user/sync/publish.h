@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Hands names to the module, or without one, to the names file. */
+#ifndef KCG_PUBLISH_H
+#define KCG_PUBLISH_H
+
+#include "sync/netlink.h"
+#include "sync/roster.h"
+
+/* Starts zeroed. */
+struct publisher {
+	struct netlink netlink;
+	bool told_node; /* this module has the node's setting, which is @per_qos */
+	bool per_qos;
+	uint64_t nr_writes;
+};
+
+/* Forget the module that was loaded. */
+void publisher_reset(struct publisher *publisher);
+
+/*
+ * Write whatever differs between the roster's workloads and their names, as
+ * roster_judge() left them.
+ *
+ * Return: 0, 1 if there may be new workloads now, or a negative errno and *@error.
+ */
+int publish(struct publisher *publisher, struct roster *roster, const struct node *node,
+	    char **error);
+
+#endif /* KCG_PUBLISH_H */

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <string.h>
+
+#include "classify.h"
+#include "common/alloc.h"
+#include "node/file.h"
+#include "sync/records.h"
+#include "sync/sieve.h"
+
+#define CONTAINERD "io.kubernetes.cri."
+#define CRIO "io.kubernetes.cri-o."
+#define KUBELET "io.kubernetes."
+
+struct keys {
+	const char *type;
+	const char *image;
+	const char *labels; /* an annotation that holds the rest, as JSON */
+	const char *uid;
+	const char *pod_namespace;
+	const char *pod;
+	const char *container;
+};
+
+/*
+ * A pod's own annotations may be copied in beside these, so a bundle is read only
+ * by the keys that its runtime sets itself.
+ */
+static const struct keys keys_of[] = {
+	[RUNTIME_CONTAINERD] = {
+		.type = CONTAINERD "container-type",
+		.image = CONTAINERD "image-name",
+		.uid = CONTAINERD "sandbox-uid",
+		.pod_namespace = CONTAINERD "sandbox-namespace",
+		.pod = CONTAINERD "sandbox-name",
+		.container = CONTAINERD "container-name",
+	},
+	[RUNTIME_CRIO] = {
+		.type = CRIO "ContainerType",
+		.image = CRIO "ImageName",
+		.labels = CRIO "Labels",
+		.uid = KUBELET "pod.uid",
+		.pod_namespace = KUBELET "pod.namespace",
+		.pod = KUBELET "pod.name",
+		.container = KUBELET "container.name",
+	},
+};
+
+static const struct sieve_rule any_rules[] = { { .key = "*" }, {} };
+static const struct sieve_rule linux_rules[] = { { .key = "cgroupsPath" }, {} };
+static const struct sieve_rule bundle_rules[] = {
+	{ .key = "annotations", .members = any_rules },
+	{ .key = "linux", .members = linux_rules },
+	{},
+};
+
+/* The UID of the pod in a cgroupsPath: a path, or systemd's "slice:prefix:name". */
+static char *uid_in(const char *cgroups_path)
+{
+	struct kcg_identity id;
+	char *uid;
+
+	if (!cgroups_path || !kcg_classify(cgroups_path, strcspn(cgroups_path, ":"), &id))
+		return NULL;
+	uid = xmalloc(id.uid_len + 1);
+	kcg_copy_uid(uid, cgroups_path, &id);
+	return uid;
+}
+
+static void note_layout(struct catalog *catalog, bool bare)
+{
+	if (bare && !catalog->evidence.bare_containers)
+		catalog->evidence.bare_containers = catalog->evidence_changed = true;
+}
+
+static bool add_bundle(struct catalog *catalog, const struct keys *keys, const char *id,
+		       const json_t *bundle)
+{
+	const json_t *annotations = json_object_get(bundle, "annotations");
+	const char *cgroup = member_text(json_object_get(bundle, "linux"), "cgroupsPath");
+	const char *text = keys->labels ? member_text(annotations, keys->labels) : NULL;
+	json_t *labels = text ? json_loads(text, 0, NULL) : NULL;
+	const json_t *from = member_text(labels, keys->uid) ? labels : annotations;
+	bool sandbox = same_text(member_text(annotations, keys->type), "sandbox");
+	char *cgroup_uid = uid_in(cgroup);
+	const struct kcgmap_workload names = {
+		/* Early versions of containerd leave the UID out. */
+		.pod_uid = member_text(from, keys->uid) ?: cgroup_uid,
+		.container_id = id,
+		.pod_namespace = member_text(from, keys->pod_namespace),
+		.pod = member_text(from, keys->pod),
+		.container = sandbox ? "POD" : member_text(from, keys->container),
+		.image = member_text(annotations, keys->image),
+	};
+	bool found = names.pod_uid && (names.pod || names.container);
+
+	if (found) {
+		catalog_add(catalog, RANK_BUNDLE, &names);
+		note_layout(catalog, cgroup && !cgroup_uid);
+	}
+	free(cgroup_uid);
+	json_decref(labels);
+	return found;
+}
+
+bool record_bundle(struct catalog *catalog, enum runtime runtime, const char *id, FILE *file)
+{
+	struct sieve *sieve = sieve_new(bundle_rules, NULL);
+	char *error = NULL;
+	json_t *bundle;
+	bool found;
+
+	sieve_feed_file(sieve, file);
+	bundle = sieve_finish(sieve, &error);
+	found = add_bundle(catalog, &keys_of[runtime], id, bundle);
+	json_decref(bundle);
+	free(error);
+	return found;
+}
+
+/* Neither a namespace nor a pod's name has an underscore. */
+static bool split_log_dir(char *name, struct kcgmap_workload *names)
+{
+	names->pod_namespace = strsep(&name, "_");
+	names->pod = strsep(&name, "_");
+	names->pod_uid = name;
+	return name && *name && *names->pod && *names->pod_namespace;
+}
+
+bool record_log_dir(struct catalog *catalog, const char *name)
+{
+	struct kcgmap_workload names = { 0 };
+	char *copy = xstrdup(name);
+	bool found = split_log_dir(copy, &names);
+
+	if (found)
+		catalog_add(catalog, RANK_LOG, &names);
+	free(copy);
+	return found;
+}
+
+bool log_link_id(const char *name, char id[static 65])
+{
+	const char *dash = strrchr(name, '-');
+
+	if (!dash || strlen(dash) != KCG_CONTAINER_ID_LEN + strlen("-.log") ||
+	    !ends_with(dash, ".log"))
+		return false;
+	*(char *)mempcpy(id, dash + 1, KCG_CONTAINER_ID_LEN) = '\0';
+	return is_container_id(id);
+}
+
+/* Cut the last segment off @path, and return it. */
+static char *pop_segment(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash)
+		return path + strlen(path);
+	*slash = '\0';
+	return slash + 1;
+}
+
+bool record_log_link(struct catalog *catalog, const char *name, const char *target)
+{
+	char id[KCG_CONTAINER_ID_LEN + 1], *path = xstrdup(target), *expected = NULL;
+	struct kcgmap_workload names = { .container_id = id };
+	bool found;
+
+	pop_segment(path);
+	names.container = pop_segment(path);
+	if (log_link_id(name, id) && split_log_dir(pop_segment(path), &names))
+		expected = xasprintf("%s_%s_%s-%s.log", names.pod, names.pod_namespace,
+				     names.container, id);
+	found = same_text(name, expected);
+	if (found)
+		catalog_add(catalog, RANK_LOG, &names);
+	free(expected);
+	free(path);
+	return found;
+}

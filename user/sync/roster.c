@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <string.h>
+
+#include "common/alloc.h"
+#include "node/file.h"
+#include "sync/roster.h"
+
+void roster_close(struct roster *roster)
+{
+	for (size_t i = 0; i < roster->count; i++)
+		kcgmap_release(roster->members[i].workload);
+	free(roster->members);
+	index_free(&roster->homes);
+	kcgmap_close(roster->map);
+	*roster = (struct roster){ 0 };
+}
+
+int roster_open(struct roster *roster, char **error)
+{
+	roster_close(roster);
+	roster->map = kcgmap_open(KCGMAP_HOST_TIDS | KCGMAP_REQUIRE_MODULE);
+	if (!roster->map && (errno == ENOENT || errno == ENODEV))
+		roster->map = kcgmap_open(KCGMAP_NO_MODULE);
+	if (roster->map)
+		return 0;
+	if (errno == EACCES || errno == EPERM)
+		return fail(
+			error, -EACCES,
+			"can't open /proc/kcgmap: permission denied; run as root, with CAP_SYS_ADMIN");
+	if (errno == EPROTO)
+		return fail(
+			error, -EPROTO,
+			"the module's interface is not one that this program knows; install the same version of both");
+	return fail(error, -errno, "can't list workloads: %s; check that /proc is mounted",
+		    strerror(errno));
+}
+
+bool roster_has_module(const struct roster *roster)
+{
+	return roster->map && kcgmap_get_backend(roster->map) != KCGMAP_BACKEND_PROCFS;
+}
+
+static int describe(struct roster *roster, int64_t id, struct member *member)
+{
+	const struct kcgmap_workload *workload;
+	int err = kcgmap_describe(roster->map, id, &workload);
+
+	if (err)
+		return err;
+	/* The place points into the description. */
+	if (member->place.prefix)
+		member->place.prefix = workload->cgroup +
+				       (member->place.prefix - member->workload->cgroup);
+	kcgmap_release(member->workload);
+	member->workload = workload;
+	return 0;
+}
+
+int roster_refresh(struct roster *roster, struct member *member)
+{
+	return describe(roster, member->workload->id, member);
+}
+
+static bool has_ended(const struct member *member)
+{
+	return member->workload->flags & KCGMAP_WORKLOAD_ENDED;
+}
+
+int roster_update(struct roster *roster, bool all)
+{
+	struct member *old = roster->members;
+	size_t nr_old = roster->count, next = 0;
+	int64_t *ids = NULL;
+	ssize_t count = kcgmap_list_workloads(roster->map, &ids);
+	int nr_new = 0, failure = 0;
+
+	if (count < 0)
+		return count;
+	index_free(&roster->homes);
+	roster->members = xcalloc(count, sizeof(*old));
+	roster->count = 0;
+	for (ssize_t i = 0; i < count; i++) {
+		struct member *member = &roster->members[roster->count];
+		int err = 0;
+
+		while (next < nr_old && old[next].workload->id < ids[i])
+			kcgmap_release(old[next++].workload);
+		if (next < nr_old && old[next].workload->id == ids[i]) {
+			*member = old[next++];
+			if (all && !has_ended(member))
+				err = describe(roster, ids[i], member);
+		} else {
+			err = describe(roster, ids[i], member);
+			member->is_new = !err;
+			nr_new += !err;
+		}
+		roster->count += !!member->workload;
+		if (err && err != -ESTALE)
+			failure = err;
+	}
+	while (next < nr_old)
+		kcgmap_release(old[next++].workload);
+	free(old);
+	free(ids);
+	return failure ?: nr_new;
+}
+
+/* How much speaks for @member being in its pod's real cgroup. */
+static int credit(const struct member *member)
+{
+	/* With mismatched drivers the runtime picks the parent: its own, or that one's. */
+	bool by_runtime = member->place.form == FORM_COLON &&
+			  (memmem(member->place.prefix, member->place.prefix_len,
+				  "/containerd.service", strlen("/containerd.service")) ||
+			   starts_with(member->place.prefix, "/system.slice/kubepods"));
+
+	return 8 * (member->place.kind == PLACE_EXPECTED) + 4 * by_runtime +
+	       2 * !!member->names.container_id +
+	       !!(member->workload->flags & KCGMAP_WORKLOAD_VERIFIED);
+}
+
+static bool is_surer(const struct member *a, const struct member *b)
+{
+	if (credit(a) != credit(b))
+		return credit(a) > credit(b);
+	/* Nobody is given a cgroup near the root, and a copy comes after its original. */
+	if (a->place.prefix_len != b->place.prefix_len)
+		return a->place.prefix_len < b->place.prefix_len;
+	return a->workload->created_ns < b->workload->created_ns;
+}
+
+static void find_names(struct member *member, const struct node *node, struct catalog *catalog)
+{
+	member->place = place_of(node, member->workload);
+	member->verdict = VERDICT_FOREIGN;
+	member->rank = RANK_NONE;
+	if (!place_is_ours(&member->place))
+		return;
+	member->rank = catalog_find(catalog, member->workload, &member->names);
+	member->verdict = member->rank && member->names.pod_uid ? VERDICT_KNOWN : VERDICT_UNKNOWN;
+}
+
+/*
+ * The kubelet's cgroupRoot may be unknown or wrong, so a pod may be anywhere, but
+ * only in one place. And once pods are seen where they are expected, a UID alone
+ * is too little for one that is elsewhere: a source must know its container too.
+ */
+static bool is_look_alike(const struct member *member, const struct member *home,
+			  bool root_is_right)
+{
+	const struct place *here = &member->place, *there = &home->place;
+
+	if (here->kind == PLACE_EXPECTED)
+		return false;
+	if (here->prefix_len != there->prefix_len ||
+	    memcmp(here->prefix, there->prefix, here->prefix_len))
+		return true;
+	return root_is_right && !home->names.container_id;
+}
+
+void roster_judge(struct roster *roster, const struct node *node, struct catalog *catalog)
+{
+	struct member *end = roster->members + roster->count, *member;
+	bool root_is_right = false;
+
+	index_free(&roster->homes);
+	for (member = roster->members; member < end; member++) {
+		const struct member *home;
+
+		find_names(member, node, catalog);
+		if (member->verdict != VERDICT_KNOWN)
+			continue;
+		root_is_right |= member->place.kind == PLACE_EXPECTED;
+		home = index_get(&roster->homes, member->names.pod_uid);
+		if (!home || is_surer(member, home))
+			index_put(&roster->homes, member->names.pod_uid, member);
+	}
+	for (member = roster->members; member < end; member++)
+		if (member->verdict == VERDICT_KNOWN &&
+		    is_look_alike(member, index_get(&roster->homes, member->names.pod_uid),
+				  root_is_right))
+			member->verdict = VERDICT_LOOK_ALIKE;
+}
+
+bool member_is_unnamed(const struct member *member)
+{
+	return member->verdict >= VERDICT_UNKNOWN && !has_ended(member) && !member->workload->pod;
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <stdlib.h>
+
+#include "node/file.h"
+#include "node/kubelet_config.h"
+#include "sync/source.h"
+
+static const struct source_ops *const kinds[NR_SOURCES] = { &files_source, &kubelet_source };
+
+void sources_open(struct sources *sources, const struct settings *given, bool watch)
+{
+	sources->count = 0;
+	for (size_t i = 0; i < NR_SOURCES; i++) {
+		if (given->value[SET_SOURCES] &&
+		    !list_has(given->value[SET_SOURCES], kinds[i]->name))
+			continue;
+		sources->all[sources->count] = kinds[i]->open(given, watch);
+		sources->all[sources->count++]->ops = kinds[i];
+	}
+}
+
+void sources_close(struct sources *sources)
+{
+	while (sources->count) {
+		struct source *source = sources->all[--sources->count];
+
+		free(source->summary);
+		free(source->error);
+		source->ops->close(source);
+	}
+}
+
+static int check_kubelet_config(const struct settings *given, char **error)
+{
+	char *path = settings_host_path(given, given->value[SET_KUBELET_CONFIG]);
+	json_t *config = kubelet_config_load(path, error);
+	int err = 0;
+
+	if (!config)
+		err = fail(
+			error, -EBADMSG,
+			"can't read the kubelet's configuration from %s: %s; correct --kubelet-config",
+			path, *error);
+	json_decref(config);
+	free(path);
+	return err;
+}
+
+int sources_prepare(const struct settings *given, struct catalog *catalog, struct node *node,
+		    char **error)
+{
+	const char *path = given->value[SET_CONFIGZ_FILE];
+
+	if (given->value[SET_KUBELET_CONFIG] && check_kubelet_config(given, error))
+		return -EBADMSG;
+	if (path) {
+		catalog->evidence.configz = kubelet_config_load(path, error);
+		if (!catalog->evidence.configz)
+			return fail(
+				error, -EBADMSG,
+				"can't read the kubelet's configuration from %s: %s; save the kubelet's /configz or its config file there",
+				path, *error);
+	}
+	node_detect(node, given, &catalog->evidence);
+	return 0;
+}

@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Names, labels and owners from the kubelet's API, or from a saved reply. In the
+ * daemon a thread makes the requests, so that a slow kubelet holds up nothing else.
+ */
+#include <curl/curl.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/log.h"
+#include "node/kubelet_config.h"
+#include "sync/client.h"
+#include "sync/clock.h"
+#include "sync/sieve.h"
+#include "sync/source.h"
+
+/* However many workloads appear, the kubelet gets no more than one request in this time. */
+#define HURRY_MS 1000
+#define BACKOFF_MAX_MS 15000
+/* A kubelet that turns away a client without credentials will go on doing so. */
+#define ANONYMOUS_BACKOFF_MAX_MS 300000
+#define CONFIGZ_INTERVAL_MS 60000
+#define CONFIGZ_MAX (1 << 20)
+
+struct result {
+	struct pod_list *pods;
+	json_t *configz;
+	char *summary;
+	char *error;
+	int state;
+	int64_t last_success;
+	uint64_t nr_errors;
+};
+
+struct kubelet {
+	struct source source;
+	struct settings given;
+	bool threaded;
+	pthread_t thread;
+	atomic_bool stop;
+
+	/* Only for whoever makes the requests. */
+	struct client *client;
+	struct node node;
+	int64_t configz_due;
+	char *configz_error;
+	int configz_state; /* negated, to tell it from the same failure of /pods */
+
+	pthread_mutex_t lock; /* for the rest */
+	pthread_cond_t wake;
+	bool hurried;
+	struct result result;
+};
+
+static void report(struct kubelet *kubelet, struct pod_list *pods, int state, const char *error)
+{
+	char *const *value = kubelet->node.settings.value;
+	struct result *result = &kubelet->result;
+
+	pthread_mutex_lock(&kubelet->lock);
+	result->state = state;
+	result->nr_errors += !!state;
+	free(result->error);
+	result->error = state ? xstrdup(error) : NULL;
+	if (pods) {
+		pod_list_free(result->pods);
+		result->pods = pods;
+		result->last_success = now_ms();
+		fail(&result->summary, 0, "%zu pods from %s", pods->nr_pods,
+		     value[SET_PODS_FILE] ?: value[SET_KUBELET]);
+		if (pods->nr_skipped)
+			fail(&result->summary, 0, "%s, and %zu without a name or UID",
+			     result->summary, pods->nr_skipped);
+	}
+	pthread_mutex_unlock(&kubelet->lock);
+}
+
+static int bad_reply(const struct kubelet *kubelet, const char *path, char **error)
+{
+	return fail(error, CLIENT_BAD_REPLY,
+		    "can't use the reply from %s%s: %s; check that --kubelet is the kubelet's URL",
+		    kubelet->node.settings.value[SET_KUBELET], path, *error);
+}
+
+static int fetch_pods(struct kubelet *kubelet, struct pod_list **pods, char **error)
+{
+	struct sieve *sieve = pod_list_begin(pods);
+	int state = client_get(kubelet->client, &kubelet->node, "/pods", sieve_feed, sieve, error);
+	char *cause = NULL;
+
+	*pods = pod_list_end(*pods, sieve, &cause);
+	if (state && state != CLIENT_BAD_REPLY) {
+		pod_list_free(*pods);
+		*pods = NULL;
+	} else if (!*pods) {
+		fail(error, 0, "%s", cause);
+		state = bad_reply(kubelet, "/pods", error);
+	}
+	free(cause);
+	return state;
+}
+
+static int append_configz(void *stream, const char *text, size_t len)
+{
+	return ftell(stream) > CONFIGZ_MAX || fwrite(text, 1, len, stream) != len ? -EFBIG : 0;
+}
+
+static int fetch_configz(struct kubelet *kubelet, char **error)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *stream = open_memstream(&text, &len);
+	json_t *configz = NULL;
+	int state;
+
+	if (!stream)
+		return 0;
+	state = client_get(kubelet->client, &kubelet->node, "/configz", append_configz, stream,
+			   error);
+	fclose(stream);
+	if (state == CLIENT_BAD_REPLY)
+		fail(error, 0, "it is larger than 1 MiB");
+	else if (!state)
+		configz = kubelet_config_parse(text, error);
+	if (!configz && (!state || state == CLIENT_BAD_REPLY))
+		state = bad_reply(kubelet, "/configz", error);
+	free(text);
+
+	pthread_mutex_lock(&kubelet->lock);
+	json_decref(kubelet->result.configz);
+	kubelet->result.configz = configz;
+	pthread_mutex_unlock(&kubelet->lock);
+	/* The read-only port has none, nor has a kubelet without its debugging handlers. */
+	return state == 404 ? 0 : state;
+}
+
+static void announce(const struct kubelet *kubelet)
+{
+	if (kubelet->source.fd >= 0)
+		eventfd_write(kubelet->source.fd, 1);
+}
+
+static bool wants_configz(const struct kubelet *kubelet)
+{
+	const struct settings *given = &kubelet->given;
+
+	return !given->value[SET_CONFIGZ_FILE] && !given->value[SET_PODS_FILE] &&
+	       now_ms() >= kubelet->configz_due;
+}
+
+/* Return: the state of /pods. A failure of /configz alone is no reason to back off. */
+static int ask(struct kubelet *kubelet)
+{
+	const char *saved = kubelet->given.value[SET_PODS_FILE];
+	struct pod_list *pods = NULL;
+	char *error = NULL;
+	int state;
+
+	if (saved) {
+		pods = pod_list_load(saved, &error);
+		state = pods ? 0 : CLIENT_BAD_REPLY;
+	} else {
+		state = fetch_pods(kubelet, &pods, &error);
+	}
+	/* After a failure it may be a new kubelet, with a new configuration. */
+	if (state)
+		kubelet->configz_due = 0;
+	report(kubelet, pods, state ?: kubelet->configz_state, error ?: kubelet->configz_error);
+	free(error);
+	if (!state && wants_configz(kubelet)) {
+		int before = kubelet->configz_state;
+
+		announce(kubelet);
+		kubelet->configz_due = now_ms() + CONFIGZ_INTERVAL_MS;
+		kubelet->configz_state = -fetch_configz(kubelet, &kubelet->configz_error);
+		if (kubelet->configz_state != before)
+			report(kubelet, NULL, kubelet->configz_state, kubelet->configz_error);
+	}
+	announce(kubelet);
+	return state;
+}
+
+static int64_t longest_gap(const struct kubelet *kubelet, int state)
+{
+	int64_t interval = setting_ms(&kubelet->given, SET_POLL_INTERVAL);
+
+	if (!state)
+		return interval;
+	if ((state == 401 || state == 403) && !node_has_credentials(&kubelet->node))
+		return MAX(interval, ANONYMOUS_BACKOFF_MAX_MS);
+	return MAX(interval, MIN(3 * interval, BACKOFF_MAX_MS));
+}
+
+/* Sleep for @gap ms, which hurry() shortens to @shortest. Return: the gap that it came to. */
+static int64_t pause_for(struct kubelet *kubelet, int64_t gap, int64_t shortest, bool may_hurry)
+{
+	int64_t start = now_ms();
+
+	pthread_mutex_lock(&kubelet->lock);
+	for (;;) {
+		struct timespec until;
+
+		if (kubelet->hurried && may_hurry)
+			gap = shortest;
+		kubelet->hurried = false;
+		if (kubelet->stop || now_ms() >= start + gap)
+			break;
+		until = (struct timespec){ (start + gap) / 1000, (start + gap) % 1000 * 1000000 };
+		pthread_cond_timedwait(&kubelet->wake, &kubelet->lock, &until);
+	}
+	pthread_mutex_unlock(&kubelet->lock);
+	return gap;
+}
+
+static void detect(struct kubelet *kubelet)
+{
+	node_detect(&kubelet->node, &kubelet->given, &(struct node_evidence){ 0 });
+}
+
+static bool is_stream(const char *path)
+{
+	struct stat st;
+
+	return path && (!strcmp(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)));
+}
+
+/* Gaps start short after a new workload or a change of state, and double from there. */
+static void *poll_kubelet(void *context)
+{
+	struct kubelet *kubelet = context;
+	int64_t shortest = MIN(HURRY_MS, longest_gap(kubelet, 0)), gap = 0;
+	int state = -1;
+
+	while (!kubelet->stop) {
+		int before = state;
+
+		if (before)
+			detect(kubelet);
+		state = ask(kubelet);
+		if (is_stream(kubelet->given.value[SET_PODS_FILE]))
+			break;
+		gap = !state != !before || !gap ? shortest :
+						  MIN(2 * gap, longest_gap(kubelet, state));
+		gap = pause_for(kubelet, gap, shortest, !state);
+	}
+	return NULL;
+}
+
+static void kubelet_collect(struct source *source, const struct node *node, struct catalog *catalog)
+{
+	struct kubelet *kubelet = (struct kubelet *)source;
+	struct result *result = &kubelet->result;
+	struct pod_list *pods;
+	eventfd_t count;
+
+	if (!kubelet->threaded) {
+		detect(kubelet);
+		ask(kubelet);
+	} else if (eventfd_read(source->fd, &count)) {
+		return;
+	}
+	pthread_mutex_lock(&kubelet->lock);
+	pods = result->pods;
+	if (result->configz)
+		catalog_set_configz(catalog, result->configz);
+	result->pods = NULL;
+	result->configz = NULL;
+	free(source->summary);
+	free(source->error);
+	source->summary = xstrdup(result->summary);
+	source->error = xstrdup(result->error);
+	source->state = result->state;
+	source->last_success = result->last_success;
+	source->nr_errors = result->nr_errors;
+	pthread_mutex_unlock(&kubelet->lock);
+
+	/* The node's files stand in for a /configz that is withheld, but not for a broken one. */
+	source->required = (settings_name_kubelet(&kubelet->given) ||
+			    kubelet->given.value[SET_PODS_FILE]) &&
+			   (source->state >= 0 || source->state == -CLIENT_BAD_REPLY);
+	if (pods)
+		catalog_add_list(catalog, pods, node->settings.value[SET_NODE_NAME]);
+	pod_list_free(pods);
+}
+
+static void kubelet_hurry(struct source *source)
+{
+	struct kubelet *kubelet = (struct kubelet *)source;
+
+	pthread_mutex_lock(&kubelet->lock);
+	kubelet->hurried = true;
+	pthread_cond_signal(&kubelet->wake);
+	pthread_mutex_unlock(&kubelet->lock);
+}
+
+static struct source *kubelet_open(const struct settings *given, bool watch)
+{
+	struct kubelet *kubelet = xcalloc(1, sizeof(*kubelet));
+	pthread_condattr_t monotonic;
+
+	/* Neither library may be first used by two threads at once. */
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+	json_object_seed(0);
+	settings_copy(&kubelet->given, given);
+	kubelet->client = client_new(&kubelet->stop);
+	pthread_mutex_init(&kubelet->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&kubelet->wake, &monotonic);
+	kubelet->threaded = watch;
+	kubelet->source.fd = watch ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	if (watch && (kubelet->source.fd < 0 ||
+		      (errno = pthread_create(&kubelet->thread, NULL, poll_kubelet, kubelet)))) {
+		log_msg("can't start the kubelet's client: %s; raise the limits on files and tasks",
+			strerror(errno));
+		exit(EXIT_FAILURE);
+	}
+	return &kubelet->source;
+}
+
+static void kubelet_close(struct source *source)
+{
+	struct kubelet *kubelet = (struct kubelet *)source;
+
+	kubelet->stop = true;
+	if (kubelet->threaded) {
+		kubelet_hurry(source);
+		pthread_join(kubelet->thread, NULL);
+		close(source->fd);
+	}
+	pod_list_free(kubelet->result.pods);
+	json_decref(kubelet->result.configz);
+	free(kubelet->result.summary);
+	free(kubelet->result.error);
+	free(kubelet->configz_error);
+	client_free(kubelet->client);
+	node_free(&kubelet->node);
+	settings_free(&kubelet->given);
+	free(kubelet);
+	curl_global_cleanup();
+}
+
+const struct source_ops kubelet_source = {
+	.name = "kubelet",
+	.open = kubelet_open,
+	.collect = kubelet_collect,
+	.hurry = kubelet_hurry,
+	.close = kubelet_close,
+};
