@@ -45,9 +45,6 @@ static int read_thread(pid_t tid, struct thread *thread)
 
 	snprintf(path, sizeof(path), "/proc/%d", tid);
 	dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	/* With hidepid, another user's threads exist but don't show. */
-	if (dir < 0 && errno == ENOENT)
-		return sched_getscheduler(tid) < 0 ? -ESRCH : -EOPNOTSUPP;
 	if (dir < 0)
 		return -errno;
 	err = kcg_read_file(dir, "cgroup", &thread->cgroups);
@@ -55,7 +52,7 @@ static int read_thread(pid_t tid, struct thread *thread)
 	err = err ?: parse_stat(stat, thread);
 	free(stat);
 	close(dir);
-	return err == -ENOENT ? -ESRCH : err;
+	return err;
 }
 
 void kcg_clocks_init(struct kcg_clocks *clocks)
@@ -124,32 +121,50 @@ static int find_paths(struct kcg_procfs *p, char *text, const char **paths)
 	return err ?: match_lines(&p->view, lines, count, paths) ? 0 : -EAGAIN;
 }
 
-/* As in the module: the first hierarchy that names a container, else the first that names a pod. */
+/* When hierarchies disagree, the first answer of the highest rank stands, as in the module. */
+enum rank {
+	NO_POD,
+	USERS_POD,
+	USERS_CONTAINER,
+	POD,
+	UNKNOWN,
+	CONTAINER
+};
+
+static enum rank rank_of(const struct kcg_procfs *p, int64_t answer)
+{
+	const struct kcgmap_workload *w;
+
+	if (answer <= 0)
+		return answer ? UNKNOWN : NO_POD;
+	w = kcg_store_find(p, answer)->workload;
+	if (w->creator_uid && w->creator_uid != UINT32_MAX)
+		return w->container_id ? USERS_CONTAINER : USERS_POD;
+	return w->container_id ? CONTAINER : POD;
+}
+
 static int64_t combine(struct kcg_procfs *p, const char *const *paths, bool exiting)
 {
-	char host[PATH_MAX];
-	size_t best = SIZE_MAX;
+	enum rank best_rank = NO_POD;
+	int64_t best = 0;
 
-	for (size_t i = 0; i < p->view.count; i++) {
+	for (size_t i = 0; i < p->view.count && best_rank != CONTAINER; i++) {
 		const struct kcg_hierarchy *h = &p->view.hierarchies[i];
-		struct kcg_identity identity;
+		char host[PATH_MAX];
+		int64_t answer;
 
 		/* The kernel shows an exiting thread at the root of every v1 hierarchy. */
 		if (exiting && (h->id || is_deleted(paths[i])))
 			return -ESRCH;
 		if (!kcg_host_path(h, paths[i], host))
 			return -EOPNOTSUPP;
-		if (!kcg_identify(p->names.bare_node, host, &identity))
-			continue;
-		if (identity.container_id)
-			return kcg_store_add(p, h, host);
-		if (best == SIZE_MAX)
-			best = i;
+		answer = kcg_store_add(p, h, host);
+		if (rank_of(p, answer) > best_rank) {
+			best_rank = rank_of(p, answer);
+			best = answer;
+		}
 	}
-	if (best == SIZE_MAX)
-		return 0;
-	kcg_host_path(&p->view.hierarchies[best], paths[best], host);
-	return kcg_store_add(p, &p->view.hierarchies[best], host);
+	return best;
 }
 
 int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
@@ -163,6 +178,9 @@ int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
 	answer = answer ?: find_paths(p, thread.cgroups, paths);
 	answer = answer ?: combine(p, paths, thread.exiting);
 	free(thread.cgroups);
+	/* With hidepid, another user's threads exist but don't show. */
+	if (answer == -ENOENT)
+		return sched_getscheduler(tid) < 0 ? -ESRCH : -EOPNOTSUPP;
 	if (answer == -EACCES || answer == -EPERM || answer == -ENAMETOOLONG)
 		return -EOPNOTSUPP;
 	return answer;
