@@ -90,6 +90,7 @@ unpack_sysroot() {
 	unpack_debs -d "$DIR/sysroot" bash busybox-static jq strace util-linux libc6-dev libcmocka-dev \
 		libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libnl-genl-3-dev libyajl-dev \
 		libyaml-dev zlib1g-dev
+	unpack_debs "$DIR/sysroot" linux-perf
 	find "$DIR/sysroot" -type l -lname '/*' | while read -r link; do
 		ln -sfn "$DIR/sysroot$(readlink "$link")" "$link"
 	done
