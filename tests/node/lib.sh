@@ -131,3 +131,19 @@ stop_daemon() {
 	kill "$pid"
 	wait "$pid"
 }
+
+# Whether /proc/kcgmap agrees with truth about every running container, and there are enough.
+rows_match() { # COUNT
+	local cgroup uid namespace pod qos container id pid rows want count=0 status=0 tab=$'\t'
+
+	rows=$(</proc/kcgmap)$'\n'
+	while IFS=$tab read -r cgroup uid namespace pod qos container id pid; do
+		printf -v want '%s\t' "$pid" "$uid" "$qos" "$id" "$namespace" "$pod" "$container" 1
+		count=$((count + 1))
+		[[ ${rows#*$'\n'"$want"} =~ ^[0-9]+$tab"$cgroup"$'\n' ]] && continue
+		echo "no row '$want... $cgroup' but '$(grep "^$pid$tab" <<<"$rows")'"
+		status=1
+	done < <(truth)
+	echo "$count containers"
+	[ "$status" = 0 ] && [ "$count" -ge "$1" ]
+}

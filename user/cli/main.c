@@ -20,6 +20,7 @@ static const struct command {
 	{ "perf", cmd_perf, "record with perf, and report by pod: table, flame graph or pprof" },
 	{ "top", cmd_top, "show CPU use by pod as it happens" },
 	{ "classify", cmd_classify, "tell the pod, QoS class and container from cgroup paths" },
+	{ "doctor", cmd_doctor, "check this node, or say why a process has no pod or no name" },
 	{ "sync", cmd_sync, "the daemon: give workloads their names and labels" },
 };
 

@@ -83,6 +83,10 @@ static int64_t lowest(const struct cgroup_mounts *mounts, const char *controller
 	char *dir = !mount ? NULL : cgroup ? cgroup_dir(mount, cgroup) : xstrdup(mount->dir);
 	int64_t limit = LIMIT_NOT_AVAILABLE;
 
+	/* The root of cgroup v2 has no files for limits, since it can have none. */
+	if (dir && !mount->controllers && reader != read_cpus &&
+	    !file_exists("%s/cgroup.type", dir))
+		limit = LIMIT_NONE;
 	while (dir) {
 		int64_t value = reader(dir, mount->controllers);
 

@@ -109,19 +109,6 @@ static void free_daemon(struct daemon *daemon)
 	free(daemon->said);
 }
 
-/* The source whose error makes a single pass fail, or NULL. */
-static const struct source *failed_source(const struct sources *sources)
-{
-	bool any_works = false;
-
-	for (size_t i = 0; i < sources->count; i++) {
-		if (sources->all[i]->error && sources->all[i]->required)
-			return sources->all[i];
-		any_works |= !!sources->all[i]->last_success;
-	}
-	return any_works ? NULL : sources->all[sources->count - 1];
-}
-
 /* Names are published after each source, so that a slow one doesn't hold up a quick one. */
 static int run_once(struct daemon *daemon, char **error)
 {
@@ -140,8 +127,8 @@ static int run_once(struct daemon *daemon, char **error)
 		if (err >= 0)
 			err = name_workloads(daemon, error);
 	}
-	if (err >= 0 && failed_source(sources))
-		err = fail(error, -EIO, "%s", failed_source(sources)->error);
+	if (err >= 0 && sources_failure(sources))
+		err = fail(error, -EIO, "%s", sources_failure(sources)->error);
 	return err;
 }
 

@@ -31,6 +31,18 @@ void sources_close(struct sources *sources)
 	}
 }
 
+const struct source *sources_failure(const struct sources *sources)
+{
+	bool any_works = false;
+
+	for (size_t i = 0; i < sources->count; i++) {
+		if (sources->all[i]->error && sources->all[i]->required)
+			return sources->all[i];
+		any_works |= !!sources->all[i]->last_success;
+	}
+	return any_works ? NULL : sources->all[sources->count - 1];
+}
+
 static int check_kubelet_config(const struct settings *given, char **error)
 {
 	char *path = settings_host_path(given, given->value[SET_KUBELET_CONFIG]);

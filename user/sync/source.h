@@ -47,6 +47,8 @@ struct sources {
 
 void sources_open(struct sources *sources, const struct settings *given, bool watch);
 void sources_close(struct sources *sources);
+/* A source that was required and failed, or if none works, the last; else NULL. */
+const struct source *sources_failure(const struct sources *sources);
 
 /*
  * Start @catalog with the saved /configz, if there is one, and detect @node.

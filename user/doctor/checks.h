@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Doctor's checks. None of them changes anything. */
+#ifndef KCG_CHECKS_H
+#define KCG_CHECKS_H
+
+#include "doctor/report.h"
+#include "sync/roster.h"
+
+/* Whether the module is loaded and current, and what would keep it from loading. */
+void check_module(struct diagnosis *diagnosis, const struct settings *settings);
+
+/* These two take a roster that has been judged. */
+void check_layout(struct diagnosis *diagnosis, const struct node *node, const struct roster *roster,
+		  const struct catalog *catalog);
+void check_process(struct diagnosis *diagnosis, const struct node *node,
+		   const struct roster *roster, pid_t pid);
+
+/* The machine's memory and CPUs, and the limits of the node's cgroup. */
+void check_resources(struct diagnosis *diagnosis, const struct node *node);
+
+#define FIX_DAEMON "start the daemon with 'systemctl start kcgmap', or run 'kcgmap sync'"
+
+#endif /* KCG_CHECKS_H */

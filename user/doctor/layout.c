@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Where the pods' cgroups are, beside where the configuration says that they should be. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/alloc.h"
+#include "common/text.h"
+#include "doctor/checks.h"
+#include "node/file.h"
+#include "node/limits.h"
+
+/* Of the live workloads. */
+struct census {
+	size_t nr_ours, nr_named, nr_nameable, nr_unknown, nr_foreign, nr_look_alikes;
+	size_t by_form[FORM_BARE + 1];
+	const struct member *sample; /* the one that best shows where pods are */
+};
+
+static const char *const form_names[] = {
+	[FORM_CGROUPFS] = "cgroupfs",
+	[FORM_SYSTEMD] = "systemd",
+	[FORM_COLON] = "colon",
+	[FORM_BARE] = "bare",
+};
+
+static void count_member(struct census *census, const struct member *member)
+{
+	const struct member *sample = census->sample;
+
+	census->nr_foreign += member->verdict == VERDICT_FOREIGN;
+	census->nr_look_alikes += member->verdict == VERDICT_LOOK_ALIKE;
+	if (member->verdict < VERDICT_UNKNOWN)
+		return;
+	census->nr_ours++;
+	census->by_form[member->place.form]++;
+	if (member->workload->pod)
+		census->nr_named++;
+	else if (member->verdict == VERDICT_KNOWN)
+		census->nr_nameable++;
+	else
+		census->nr_unknown++;
+	if (!sample || member->verdict > sample->verdict ||
+	    (member->verdict == sample->verdict && member->place.kind > sample->place.kind))
+		census->sample = member;
+}
+
+static void add_cgroups(struct diagnosis *diagnosis, const struct node *node,
+			const struct member *sample)
+{
+	const char *mode = cgroup_mode(&node->mounts);
+	const char *form = sample ? form_names[sample->place.form] : NULL;
+	char *root = NULL;
+	json_t *details;
+
+	if (sample)
+		root = sample->place.prefix_len ?
+			       xstrndup(sample->place.prefix, sample->place.prefix_len) :
+			       xstrdup("/");
+	details = json_pack("{ss so so}", "mode", mode, "pod_form", text_json(form), "pod_root",
+			    text_json(root));
+	if (!sample)
+		add_fact(diagnosis, "cgroups", details, "%s, with no pods yet", mode);
+	else if (sample->place.form == FORM_BARE)
+		add_fact(diagnosis, "cgroups", details, "%s, with containers but no pod cgroups",
+			 mode);
+	else
+		add_fact(diagnosis, "cgroups", details, "%s, with pods under %s in the %s form",
+			 mode, root, form);
+	free(root);
+}
+
+static void compare_with_settings(struct diagnosis *diagnosis, const struct settings *settings,
+				  const struct census *census)
+{
+	const char *driver = settings->value[SET_CGROUP_DRIVER];
+	const struct place *place = &census->sample->place;
+	enum place_form configured = same_text(driver, "systemd") ? FORM_SYSTEMD : FORM_CGROUPFS;
+
+	if (census->by_form[FORM_COLON]) {
+		add_finding(
+			diagnosis, LEVEL_PROBLEM,
+			"cgroup driver mismatch: the kubelet uses systemd and containerd uses cgroupfs, so containers escape their pods' limits and may restart without end; set SystemdCgroup = true in the runc options of /etc/containerd/config.toml, and restart containerd");
+		return;
+	}
+	if (place->form == FORM_BARE)
+		return;
+	if (driver && !census->by_form[configured])
+		add_finding(
+			diagnosis, LEVEL_NOTE,
+			"%s says %s, but pods are in the %s form, as when the runtime chooses the driver; nothing is needed, or set cgroupDriver: %s",
+			settings->origin[SET_CGROUP_DRIVER], driver, form_names[place->form],
+			form_names[place->form]);
+	if (place->kind != PLACE_EXPECTED)
+		add_finding(
+			diagnosis, LEVEL_NOTE,
+			"the cgroup root is taken to be %s, but pods are under %.*s; to be surest against look-alikes, give --cgroup-root",
+			settings->value[SET_CGROUP_ROOT], (int)place->prefix_len ?: 1,
+			place->prefix);
+}
+
+static void add_workloads(struct diagnosis *diagnosis, const struct census *census,
+			  const struct kcgmap_stats *stats)
+{
+	add_fact(diagnosis, "workloads",
+		 json_pack("{sI sI sI sI sI sI}", "live", (json_int_t)census->nr_ours, "named",
+			   (json_int_t)census->nr_named, "foreign", (json_int_t)census->nr_foreign,
+			   "look_alikes", (json_int_t)census->nr_look_alikes, "ended",
+			   (json_int_t)stats->ended, "overflows", (json_int_t)stats->overflows),
+		 "%zu live, %zu of them named, %" PRIu64 " ended, %zu not this node's",
+		 census->nr_ours, census->nr_named, stats->ended,
+		 census->nr_foreign + census->nr_look_alikes);
+	if (census->nr_nameable)
+		add_finding(diagnosis, LEVEL_WARNING,
+			    "the names of %zu workloads are known but not published; " FIX_DAEMON,
+			    census->nr_nameable);
+	if (census->nr_unknown)
+		add_finding(
+			diagnosis, LEVEL_WARNING,
+			"no source knows the pods of %zu workloads; run 'kcgmap doctor PID' on one from 'kcgmap ps'",
+			census->nr_unknown);
+	if (stats->overflows)
+		add_finding(
+			diagnosis, LEVEL_WARNING,
+			"%" PRIu64
+			" cgroups came past one of the module's limits, and are not known; look for a flood of them with 'kcgmap pods'",
+			stats->overflows);
+}
+
+void check_layout(struct diagnosis *diagnosis, const struct node *node, const struct roster *roster,
+		  const struct catalog *catalog)
+{
+	struct kcgmap_stats stats = { 0 };
+	struct census census = { 0 };
+
+	for (size_t i = 0; i < roster->count; i++)
+		if (!(roster->members[i].workload->flags & KCGMAP_WORKLOAD_ENDED))
+			count_member(&census, &roster->members[i]);
+	if (roster->map)
+		kcgmap_get_stats(roster->map, &stats, sizeof(stats));
+	add_cgroups(diagnosis, node, census.sample);
+	add_workloads(diagnosis, &census, &stats);
+	if (census.sample)
+		compare_with_settings(diagnosis, &node->settings, &census);
+	else if (catalog->containers.count &&
+		 !setting_is_true(&node->settings, SET_CGROUPS_PER_QOS))
+		add_finding(
+			diagnosis, LEVEL_WARNING,
+			"without pod cgroups, containers are found only once the daemon has run; " FIX_DAEMON);
+	else if (catalog->containers.count && census.nr_foreign)
+		add_finding(diagnosis, LEVEL_WARNING,
+			    "there are pods, but none that are this node's; check --node-cgroup");
+}
+
+/* As in "kcgmap pods": null for no limit, and absent where it is not available. */
+static void set_limit(json_t *object, const char *key, int64_t limit)
+{
+	if (limit != LIMIT_NOT_AVAILABLE)
+		json_object_set_new(object, key,
+				    limit == LIMIT_NONE ? json_null() : json_integer(limit));
+}
+
+static json_t *limits_json(const struct limits *limits)
+{
+	json_t *object = json_object();
+
+	set_limit(object, "memory_bytes", limits->memory);
+	set_limit(object, "swap_bytes", limits->swap);
+	set_limit(object, "millicpus", limits->millicpus);
+	set_limit(object, "cpus", limits->cpus);
+	return object;
+}
+
+void check_resources(struct diagnosis *diagnosis, const struct node *node)
+{
+	struct limits machine = limits_of_machine();
+	struct limits own = limits_of_cgroup(&node->mounts, node->settings.value[SET_NODE_CGROUP]);
+	char *texts[] = {
+		limit_format_bytes(machine.memory),
+		limit_format_bytes(own.memory),
+		limit_format_bytes(own.swap),
+		limit_format_millicpus(own.millicpus),
+		limit_format_millicpus(own.cpus > 0 ? own.cpus * 1000 : own.cpus),
+	};
+
+	add_fact(diagnosis, "machine", limits_json(&machine), "%s of memory, %" PRId64 " CPU%s",
+		 texts[0], machine.cpus, machine.cpus == 1 ? "" : "s");
+	add_fact(diagnosis, "limits", limits_json(&own), "memory %s, swap %s, cpu %s, cpuset %s",
+		 texts[1], texts[2], texts[3], texts[4]);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		free(texts[i]);
+}
