@@ -5,7 +5,7 @@ kcgmap_version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.
 obj-m := kcgmap.o
 kcgmap-y := $(addprefix kmod/,cache.o classify.o export.o format.o ioctl.o main.o names.o \
 	netlink.o node.o notify.o probes.o proc.o resolve.o table.o task.o text.o workload.o)
-obj-$(if $(KCGMAP_KUNIT),m) += tests/kunit/
+obj-m += $(if $(KCGMAP_KUNIT),tests/kunit/)
 
 ccflags-y := -I$(obj)/kmod -DKCGMAP_VERSION='"$(kcgmap_version)"'
 # The kfuncs need the module's own BTF, which can't be made without vmlinux.
