@@ -1,0 +1,98 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# usage: tests/abi/describe.sh headers INCLUDE-DIR BITS | library FILE | module FILE | program FILE
+#
+# Prints what others may rely on, one fact to a line, such that whatever breaks them changes or
+# removes a line, and a compatible addition only adds lines.
+set -euo pipefail
+export LC_ALL=C
+PATH=$PATH:/usr/sbin:/sbin
+
+# These carry their size, or only we allocate them. The size of any other structure is a fact.
+GROWING='^kcgmap_(header|ioc_.*|workload|stats)$'
+# Not numbers, or documented to grow.
+NOT_CONSTANT='^(KCGMAP_H|KCGMAP_A_MAX|KCGMAP_TEXT_HEADER)$'
+
+compile() { # ARGUMENT...
+	gcc "-m$BITS" -I"$INCLUDE" -idirafter "/usr/include/$(gcc -print-multiarch)" \
+		-include kcgmap.h -include uapi/kcgmap.h -x c "$@"
+}
+
+expand() { # MACRO
+	compile -E -P - <<<"$1" | tail -n 1
+}
+
+macros() {
+	compile -E -dM /dev/null | awk -v skip="$NOT_CONSTANT" '$2 ~ /^KCGMAP_/ && $2 !~ skip'
+}
+
+# Each number becomes an enumerator, so that the debug information has its value.
+build_object() {
+	macros | awk '$2 !~ /\(/ && $3 !~ /^"/ { print "enum { macro_" $2 " = " $2 " };" }' |
+		compile -g -fno-eliminate-unused-debug-types -aux-info "$WORK/prototypes" \
+			-c -o "$WORK/headers.o" -
+}
+
+constants() {
+	readelf --debug-dump=info "$WORK/headers.o" | awk '
+		/DW_AT_name/ { name = $NF; sub(/^macro_/, "", name) }
+		/DW_AT_const_value/ && name ~ /^KCGMAP_/ { print "constant", name, $NF }'
+	macros | awk '$3 ~ /^"/ { print "constant", $2, $3 }'
+}
+
+structures() {
+	pahole --prefix_filter=kcgmap_ --suppress_aligned_attribute --suppress_force_paddings \
+		"$WORK/headers.o" | awk -v growing="$GROWING" '
+		/^(struct|union) / { name = $2 }
+		/; +\/\* +[0-9:]+ .*\*\/$/ {
+			split($0, part, /; +\/\*|\*\//)
+			$0 = part[1] " at " part[2]
+			$NF = "size " $NF
+			print "struct " name ": " $0
+		}
+		$2 == "size:" && name !~ growing { print "struct " name ": size " $3 + 0 }'
+}
+
+headers() { # INCLUDE-DIR BITS
+	INCLUDE=$1 BITS=$2
+	build_object
+	{
+		constants
+		structures
+		sed -n 's|^/\*.*\*/ extern \(.*kcgmap_.*\);|function \1|p' "$WORK/prototypes"
+		expand KCGMAP_TEXT_HEADER | sed 's/" *"//g; s/"//g; s/\\n$//; s/\\t/\n/g' |
+			awk '{ print "column", NR, $1 }'
+	} | sort -V
+}
+
+library() { # FILE
+	readelf -d "$1" | sed -n 's/.*(SONAME).*\[\(.*\)\]/soname \1/p'
+	# A symbol's old version serves old programs whether or not it is still the default.
+	nm -D --defined-only "$1" | awk '$2 != "A" { sub(/@@/, "@", $3); print "symbol", $3 }' | sort
+}
+
+# What other modules, BPF programs and modprobe.d refer to.
+module() { # FILE
+	nm "$1" | sed -n -e 's/.* __ksymtab_/export /p' \
+		-e 's/.* __BTF_ID__func__\(.*\)__[0-9]*$/kfunc \1/p' | sort -u
+	modinfo -F parmtype "$1" | sed 's/^/parameter /' | sort
+}
+
+program() { # FILE
+	local uid=11111111-2222-3333-4444-555555555555
+
+	"$1" classify "/kubepods/burstable/pod$uid/$(printf '%064d' 6)" | tr '\t' '\n' |
+		awk '{ print "classify column", NR, $1 }'
+	"$1" lookup -o json $$ 2>/dev/null | jq -r 'keys[] | "lookup key \(.)"'
+	"$1" lookup -o wide $$ 2>/dev/null | head -n 1 | xargs -n 1 | awk '{ print "lookup column", NR, $1 }'
+}
+
+WORK=$(mktemp -d)
+trap 'rm -rf "$WORK"' EXIT
+case ${1-},$# in
+headers,3 | library,2 | module,2 | program,2) "$@" ;;
+*)
+	sed -n '3s/^# //p' "$0" >&2
+	exit 2
+	;;
+esac
