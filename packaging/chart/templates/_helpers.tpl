@@ -1,0 +1,25 @@
+{{/* SPDX-License-Identifier: GPL-2.0 OR MIT */}}
+
+{{- define "kcgmap.name" -}}
+{{ ternary .Release.Name (print .Release.Name "-kcgmap") (contains "kcgmap" .Release.Name) }}
+{{- end }}
+
+{{- define "kcgmap.labels" -}}
+app.kubernetes.io/name: kcgmap
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "kcgmap.tag" -}}
+{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{/* The daemon's config file: what this pod's layout implies, under the user's settings. */}}
+{{- define "kcgmap.config" -}}
+{{- $address := ternary "" "127.0.0.1" .Values.metrics.expose }}
+{{- $config := dict "host-root" "/host" "cgroup-mount" "/host/sys/fs/cgroup" }}
+{{- $_ := set $config "listen" (printf "%s:%d" $address (int .Values.metrics.port)) }}
+{{- with .Values.group }}
+{{- $_ := set $config "group" (int64 . | toString) }}
+{{- end }}
+{{- mergeOverwrite $config .Values.settings | toYaml }}
+{{- end }}

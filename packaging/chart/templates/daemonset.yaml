@@ -1,0 +1,112 @@
+{{- /* SPDX-License-Identifier: GPL-2.0 OR MIT */ -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "kcgmap.name" . }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "kcgmap.labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {{- include "kcgmap.labels" . | nindent 6 }}
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels: {{- include "kcgmap.labels" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "kcgmap.config" . | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ include "kcgmap.name" . }}
+      # To reach the kubelet on 127.0.0.1, even before the node has a pod network.
+      hostNetwork: true
+      hostPID: {{ .Values.hostPID }}
+      enableServiceLinks: false
+      {{- range $key := list "imagePullSecrets" "tolerations" "nodeSelector" "affinity" "priorityClassName" }}
+      {{- if get $.Values $key }}
+      {{- pick $.Values $key | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      securityContext:
+        runAsUser: 0
+        seccompProfile:
+          type: RuntimeDefault
+        # An ordinary container's type may not read the node's files.
+        seLinuxOptions:
+          type: spc_t
+      {{- if .Values.module.enabled }}
+      initContainers:
+        - name: module
+          image: "{{ .Values.module.repository | default (print .Values.image.repository "-module") }}:{{ include "kcgmap.tag" . }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- with .Values.group }}
+          args: ["gid={{ int64 . }}"]
+          {{- end }}
+          resources: {{- toYaml .Values.module.resources | nindent 12 }}
+          securityContext:
+            capabilities:
+              drop: [ALL]
+              add: [SYS_MODULE]
+          volumeMounts:
+            - {name: root, mountPath: /host, readOnly: true}
+      {{- end }}
+      containers:
+        - name: kcgmap
+          image: "{{ .Values.image.repository }}:{{ include "kcgmap.tag" . }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [sync]
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          {{- if .Values.metrics.expose }}
+          ports:
+            - {name: metrics, containerPort: {{ int .Values.metrics.port }}}
+          {{- end }}
+          readinessProbe:
+            httpGet: {host: 127.0.0.1, port: {{ int .Values.metrics.port }}, path: /healthz}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {host: 127.0.0.1, port: {{ int .Values.metrics.port }}, path: /healthz}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 4
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              # The module takes names only from CAP_SYS_ADMIN.
+              add: [SYS_ADMIN{{ if .Values.group }}, CHOWN{{ end }}]
+          volumeMounts:
+            - {name: config, mountPath: /etc/kcgmap, readOnly: true}
+            - {name: names, mountPath: /run/kcgmap}
+            - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
+            # Propagation keeps this pod from holding on to the mounts of ended containers.
+            {{- range $i, $path := .Values.hostPaths }}
+            - name: host-{{ $i }}
+              mountPath: {{ print "/host" $path | quote }}
+              readOnly: true
+              mountPropagation: HostToContainer
+            {{- end }}
+      volumes:
+        - name: config
+          configMap: {name: {{ include "kcgmap.name" . }}}
+        - name: names
+          hostPath: {path: /run/kcgmap, type: DirectoryOrCreate}
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}
+        {{- range $i, $path := .Values.hostPaths }}
+        - name: host-{{ $i }}
+          hostPath: {path: {{ quote $path }}, type: DirectoryOrCreate}
+        {{- end }}
+        {{- if .Values.module.enabled }}
+        - name: root
+          hostPath: {path: /, type: Directory}
+        {{- end }}

@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# The chart's pod names the node's pods, with and without the module. Run by tests/install/cluster.sh.
+# shellcheck source=tests/install/node-lib.sh
+. /kcgmap/tests/install/node-lib.sh
+
+may() { # VERB RESOURCE [SUBRESOURCE]
+	post /apis/authorization.k8s.io/v1/subjectaccessreviews <<-END | grep -oP '"allowed": ?\K\w+'
+		{"spec": {"user": "system:serviceaccount:kube-system:kcgmap", "resourceAttributes":
+			{"verb": "$1", "resource": "$2", "subresource": "${3-}"}}}
+	END
+}
+
+start_control_plane
+check "containerd takes the image" import_image /share/daemon.tar
+check "the API server accepts the plain manifest" \
+	kubectl apply --dry-run=server --validate=strict -f /share/kcgmap.yaml
+check "helm installs the chart" helm install kcgmap /share/chart -n kube-system
+check "without a module, its pod becomes ready" await_pod 120 || finish
+check_labelled "without a module"
+check_eq "its account may get nodes/pods and nodes/configz" "true true" \
+	"$(may get nodes pods) $(may get nodes configz)"
+check_eq "but not nodes/proxy, pods or secrets" "false false false" \
+	"$(may get nodes proxy) $(may list pods) $(may get secrets)"
+
+load_module
+check_labelled "once the module is loaded"
+check "the names are in /proc/kcgmap" grep -P '\tshop\tmulti\tsidecar\t1\t' /proc/kcgmap
+add_pod shop late BestEffort "$(ctr_json app 'sleep 600')"
+check "a later pod is named too" await 90 grep -P '\tshop\tlate\tapp\t1\t' /proc/kcgmap
+check_match "the metrics say that the kubelet answers" 'kcgmap_source_up\{source="kubelet"\} 1' \
+	"$(busybox wget -qO- http://127.0.0.1:9847/metrics)"
+check "the pod never restarted" await_pod 10 '"restartCount":0'
+cp /var/log/pods/kube-system_kcgmap-*/kcgmap/0.log "$DAEMON_LOG"
+finish
