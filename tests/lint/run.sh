@@ -3,7 +3,7 @@
 # usage: tests/lint/run.sh [CHECK...]
 #
 # Runs the static checks, by default all of them:
-#   format cppcheck shell go gcc clang sparse module plan
+#   format cppcheck shell go gcc clang sparse module plan kernels
 set -euo pipefail
 # shellcheck source=tests/vm/host.sh
 . "${0%/*}/../vm/host.sh"
@@ -87,9 +87,16 @@ lint_plan() {
 	return "$status"
 }
 
+lint_kernels() {
+	diff <(sed -n '/^| name |/,/^$/ { /^| [0-9a-z.-]* | a[mr][dm]64 |/p }' docs/kernels.md) <(
+		awk '/^[^#]/ { source = $5 ~ /config$/ ? "linux-source-6.12" : "linux-image-" $5
+			print "| " $1 " | " $2 " | " $3 " | " $4 " | " source " |" }' tests/vm/kernels
+	)
+}
+
 cd "$TOP"
 [ "${1:-}" != -h ] || usage 0
-[ $# -gt 0 ] || set -- format cppcheck shell go gcc clang sparse module plan
+[ $# -gt 0 ] || set -- format cppcheck shell go gcc clang sparse module plan kernels
 failed=()
 for check; do
 	declare -F "lint_$check" >/dev/null || usage 2 >&2
