@@ -129,6 +129,8 @@ KEY=$({
 	echo "$ACCEL $CPUS $MEMORY $CMDLINE $API $PODS $(date +%Y-%m)"
 } | digest)
 SAVED=$CACHE/node/$LAYOUT-$KEY
+# Opened here, so that a turn taken for the first boot lasts for the run as well.
+exec 8>"$CACHE/guest.lock"
 cached "$SAVED" "$KEY" boot_and_save
 touch "$SAVED"
 find "$CACHE/node" -mindepth 1 -maxdepth 1 -type d -mtime +14 -exec rm -rf {} +

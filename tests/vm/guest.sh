@@ -164,7 +164,7 @@ share_folder() { # TAG DIR
 # Guests take turns, since two at once would make each other time out. The kernel queues
 # waiters in order, and the wait doesn't count against the limit.
 take_turn() {
-	exec 8>"$CACHE/guest.lock"
+	[ /dev/fd/8 -ef "$CACHE/guest.lock" ] || exec 8>"$CACHE/guest.lock"
 	flock -n 8 && return
 	say "waiting for another guest to finish"
 	flock 8
