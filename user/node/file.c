@@ -12,16 +12,28 @@
 #define CHUNK 16384
 #define REPLACEMENT 0xfffd
 
-int fail(char **error, int err, const char *fmt, ...)
+static void replace(char **string, char *text)
+{
+	free(*string);
+	*string = text;
+}
+
+void set_string(char **string, const char *fmt, ...)
 {
 	va_list args;
-	char *message;
 
 	va_start(args, fmt);
-	message = xvasprintf(fmt, args);
+	replace(string, xvasprintf(fmt, args));
 	va_end(args);
-	free(*error);
-	*error = message;
+}
+
+int set_error(char **error, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	replace(error, xvasprintf(fmt, args));
+	va_end(args);
 	return err;
 }
 

@@ -11,8 +11,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Replace *@error with a message, which may quote the old one. Return: @err. */
-int fail(char **error, int err, const char *fmt, ...) __attribute__((format(printf, 3, 4)));
+/* Replace *@string, which is NULL or allocated, with a text that may quote it. */
+void set_string(char **string, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+/* The same for a message. Return: @err. */
+int set_error(char **error, int err, const char *fmt, ...) __attribute__((format(printf, 3, 4)));
 
 /* Takes the next piece of a text. Return: 0, or a negative errno to stop. */
 typedef int text_sink(void *context, const char *text, size_t len);

@@ -81,7 +81,7 @@ static json_t *pick_config(json_t *documents, char **error)
 		}
 	}
 	if (documents && !config)
-		fail(error, 0, "it is not a KubeletConfiguration");
+		set_error(error, 0, "it is not a KubeletConfiguration");
 	json_decref(documents);
 	return config;
 }

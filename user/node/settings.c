@@ -179,7 +179,8 @@ static char *scalar_text(const json_t *value)
 	size_t i;
 
 	json_array_foreach(value, i, word)
-		fail(&text, 0, "%s%s%s", text ?: "", i ? "," : "", json_string_value(word) ?: "?");
+		set_string(&text, "%s%s%s", text ?: "", i ? "," : "",
+			   json_string_value(word) ?: "?");
 	return text;
 }
 
@@ -211,7 +212,7 @@ static int read_config(struct settings *settings, const char *path, const char *
 	int status = 0;
 
 	if (document && (!json_is_object(document) || json_array_size(documents) > 1))
-		fail(&error, 0, "it is not one set of 'key: value' lines");
+		set_error(&error, 0, "it is not one set of 'key: value' lines");
 	if (error) {
 		log_msg("can't read settings from %s: %s; correct it, or name another with --config",
 			path, error);

@@ -98,7 +98,7 @@ static char *parse_sources(const char *text)
 			list = NULL;
 			break;
 		}
-		fail(&list, 0, "%s%s%s", list ?: "", list ? "," : "", word);
+		set_string(&list, "%s%s%s", list ?: "", list ? "," : "", word);
 	}
 	free(copy);
 	return list;

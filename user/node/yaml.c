@@ -110,8 +110,8 @@ json_t *yaml_parse(const char *text, char **error)
 		yaml_event_delete(&event);
 	}
 	if (problem) {
-		fail(error, 0, "malformed %s at line %zu (%s)", *text == '{' ? "JSON" : "YAML",
-		     line + 1, problem);
+		set_error(error, 0, "malformed %s at line %zu (%s)", *text == '{' ? "JSON" : "YAML",
+			  line + 1, problem);
 		json_decref(builder.open[0]);
 	}
 	yaml_parser_delete(&parser);
@@ -126,7 +126,7 @@ json_t *yaml_load(const char *path, char **error)
 	json_t *documents;
 
 	if (!text) {
-		fail(error, 0, "%s", strerror(errno));
+		set_error(error, 0, "%s", strerror(errno));
 		return NULL;
 	}
 	documents = yaml_parse(text, error);

@@ -270,14 +270,14 @@ static int explain(const struct request *request, CURLcode code, char **error)
 	char *fix = refused ? explain_status(request) : explain_code(request, code);
 
 	if (refused)
-		fail(error, 0, "the kubelet answered %ld to %s%s; %s", request->status, url,
-		     request->path, fix);
+		set_error(error, 0, "the kubelet answered %ld to %s%s; %s", request->status, url,
+			  request->path, fix);
 	else
-		fail(error, 0, "can't get %s%s from the kubelet: %s; %s", url, request->path,
-		     code == CURLE_FILESIZE_EXCEEDED ? SIEVE_TOO_LARGE :
-		     *request->detail		     ? request->detail :
-						       curl_easy_strerror(code),
-		     fix);
+		set_error(error, 0, "can't get %s%s from the kubelet: %s; %s", url, request->path,
+			  code == CURLE_FILESIZE_EXCEEDED ? SIEVE_TOO_LARGE :
+			  *request->detail		  ? request->detail :
+							    curl_easy_strerror(code),
+			  fix);
 	free(fix);
 	return refused ? request->status : code;
 }

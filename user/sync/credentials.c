@@ -19,9 +19,10 @@ static void add_authority(struct credentials *credentials, char *pem, const char
 	const char *origins = credentials->authority_origins;
 
 	if (pem && strstr(pem, "-----BEGIN ") && !strstr(credentials->authorities ?: "", pem)) {
-		fail(&credentials->authorities, 0, "%s%s\n", credentials->authorities ?: "", pem);
-		fail(&credentials->authority_origins, 0, "%s%s%s", origins ?: "",
-		     origins ? ", " : "", origin);
+		set_string(&credentials->authorities, "%s%s\n", credentials->authorities ?: "",
+			   pem);
+		set_string(&credentials->authority_origins, "%s%s%s", origins ?: "",
+			   origins ? ", " : "", origin);
 	}
 	free(pem);
 }
@@ -102,7 +103,7 @@ static char *read_item(const char *kubeconfig, const json_t *object, const char 
 	text = file_read("%.*s%s", *path == '/' || !slash ? 0 : (int)(slash + 1 - kubeconfig),
 			 kubeconfig, path);
 	if (!text)
-		fail(error, 0, "its %s, %s: %s", key, path, strerror(errno));
+		set_error(error, 0, "its %s, %s: %s", key, path, strerror(errno));
 	return text;
 }
 
@@ -123,13 +124,13 @@ static int load_kubeconfig(struct credentials *credentials, const char *path, ch
 	credentials->key = read_item(path, user, "client-key", &cause);
 	add_authority(credentials, read_item(path, cluster, "certificate-authority", &cause), path);
 	if (!cause && !credentials->token && !credentials->cert)
-		fail(&cause, 0, "its current context has no token or client certificate%s",
-		     json_object_get(user, "exec") ? ", and exec plugins are not run" : "");
+		set_error(&cause, 0, "its current context has no token or client certificate%s",
+			  json_object_get(user, "exec") ? ", and exec plugins are not run" : "");
 	json_decref(documents);
 	if (!cause)
 		return 0;
-	fail(error, 0, "can't use the kubeconfig %s: %s; correct it, or give --token-file", path,
-	     cause);
+	set_error(error, 0, "can't use the kubeconfig %s: %s; correct it, or give --token-file",
+		  path, cause);
 	free(cause);
 	return -EINVAL;
 }
@@ -145,8 +146,8 @@ static int load_file(char **text, const struct settings *settings, enum setting_
 	*text = file_read("%s", path);
 	if (*text && **text)
 		return 0;
-	return fail(error, -EINVAL, "can't read %s: %s; correct --%s", path,
-		    *text ? "it is empty" : strerror(errno), setting_name(id));
+	return set_error(error, -EINVAL, "can't read %s: %s; correct --%s", path,
+			 *text ? "it is empty" : strerror(errno), setting_name(id));
 }
 
 /* It goes into a header, where a line break would start another. */
@@ -171,12 +172,12 @@ int credentials_load(struct credentials *credentials, const struct node *node, c
 	if (err)
 		return err;
 	if (credentials->token && !is_token(credentials->token))
-		return fail(
+		return set_error(
 			error, -EINVAL,
 			"the token in %s has spaces or line breaks in it; keep only the token there",
 			settings->value[SET_TOKEN_FILE] ?: kubeconfig);
 	if (settings->value[SET_CA_FILE])
-		fail(&credentials->authority_origins, 0, "%s", settings->value[SET_CA_FILE]);
+		set_string(&credentials->authority_origins, "%s", settings->value[SET_CA_FILE]);
 	else
 		find_authorities(credentials, settings);
 	return 0;

@@ -76,8 +76,8 @@ static int list_workloads(struct daemon *daemon, bool all, char **error)
 	int result = roster_update(&daemon->roster, all);
 
 	if (result < 0)
-		return fail(error, result, "can't list workloads: %s; see 'kcgmap doctor'",
-			    strerror(-result));
+		return set_error(error, result, "can't list workloads: %s; see 'kcgmap doctor'",
+				 strerror(-result));
 	return result;
 }
 
@@ -88,7 +88,7 @@ static int name_workloads(struct daemon *daemon, char **error)
 
 	daemon->catalog.names_changed = false;
 	roster_judge(&daemon->roster, &daemon->node, &daemon->catalog);
-	result = problem ? fail(error, -ENOENT, "%s", problem) :
+	result = problem ? set_error(error, -ENOENT, "%s", problem) :
 			   publish(&daemon->publisher, &daemon->roster, &daemon->node, error);
 	free(problem);
 	if (result <= 0)
@@ -128,7 +128,7 @@ static int run_once(struct daemon *daemon, char **error)
 			err = name_workloads(daemon, error);
 	}
 	if (err >= 0 && sources_failure(sources))
-		err = fail(error, -EIO, "%s", sources_failure(sources)->error);
+		err = set_error(error, -EIO, "%s", sources_failure(sources)->error);
 	return err;
 }
 
@@ -321,7 +321,8 @@ int sync_forever(const struct settings *given)
 	int signals = catch_signals();
 
 	if (!err && signals < 0)
-		err = fail(&daemon.problem, -errno, "can't catch signals: %s", strerror(errno));
+		err = set_error(&daemon.problem, -errno, "can't catch signals: %s",
+				strerror(errno));
 	if (!err && given->value[SET_LISTEN]) {
 		daemon.monitor = monitor_start(given->value[SET_LISTEN], &daemon.problem);
 		err = daemon.monitor ? 0 : -EADDRNOTAVAIL;

@@ -214,8 +214,8 @@ struct monitor *monitor_start(const char *address, char **error)
 						   CONNECTION_SECONDS, MHD_OPTION_END);
 	if (monitor->server)
 		return monitor;
-	fail(error, 0, "can't listen on %s: %s; give --listen another address", address,
-	     strerror(fd < 0 ? -fd : errno));
+	set_error(error, 0, "can't listen on %s: %s; give --listen another address", address,
+		  strerror(fd < 0 ? -fd : errno));
 	free(monitor);
 	return NULL;
 }

@@ -34,13 +34,13 @@ static int connect_family(struct netlink *netlink, char **error)
 	err = netlink->socket ? genl_connect(netlink->socket) : -NLE_NOMEM;
 	if (err) {
 		netlink_close(netlink);
-		return fail(error, -EIO, "can't open a netlink socket: %s; allow AF_NETLINK",
-			    nl_geterror(err));
+		return set_error(error, -EIO, "can't open a netlink socket: %s; allow AF_NETLINK",
+				 nl_geterror(err));
 	}
 	netlink->family = genl_ctrl_resolve(netlink->socket, KCGMAP_GENL_NAME);
 	if (netlink->family < 0) {
 		netlink_close(netlink);
-		return fail(error, -ENODEV, "the module is not loaded; run 'modprobe kcgmap'");
+		return set_error(error, -ENODEV, "the module is not loaded; run 'modprobe kcgmap'");
 	}
 	/* Ask for the reason of a refusal, straight after the header of the request. */
 	setsockopt(nl_socket_get_fd(netlink->socket), SOL_NETLINK, NETLINK_EXT_ACK, &on,
@@ -92,7 +92,7 @@ static int begin(struct netlink *netlink, int command, struct nl_msg **message, 
 		return err;
 	*message = nlmsg_alloc_size(MESSAGE_MAX);
 	if (!*message)
-		return fail(error, -ENOMEM, "out of memory");
+		return set_error(error, -ENOMEM, "out of memory");
 	genlmsg_put(*message, NL_AUTO_PORT, NL_AUTO_SEQ, netlink->family, 0, 0, command,
 		    KCGMAP_GENL_VERSION);
 	return 0;
@@ -115,13 +115,15 @@ static int transact(struct netlink *netlink, struct nl_msg *message, char **cgro
 
 	if (!reply.done) {
 		netlink_close(netlink);
-		reply.err = fail(error, -EIO, "can't talk to the module: %s", nl_geterror(status));
+		reply.err = set_error(error, -EIO, "can't talk to the module: %s",
+				      nl_geterror(status));
 	} else if (reply.err == -EPERM) {
-		fail(error, 0,
-		     "the module takes names only with CAP_SYS_ADMIN; run as root, or add that capability");
+		set_error(
+			error, 0,
+			"the module takes names only with CAP_SYS_ADMIN; run as root, or add that capability");
 	} else if (reply.err) {
-		fail(error, 0, "the module refused a request: %s",
-		     reply.reason ?: strerror(-reply.err));
+		set_error(error, 0, "the module refused a request: %s",
+			  reply.reason ?: strerror(-reply.err));
 	}
 	if (cgroup && !reply.err)
 		*cgroup = reply.cgroup;

@@ -296,7 +296,7 @@ struct pod_list *pod_list_end(struct pod_list *list, struct sieve *sieve, char *
 		good = true;
 	}
 	if (document && !good)
-		fail(error, 0, "it is not a list of pods");
+		set_error(error, 0, "it is not a list of pods");
 	json_decref(document);
 	if (!good) {
 		pod_list_free(list);
@@ -319,12 +319,13 @@ struct pod_list *pod_list_load(const char *path, char **error)
 		if (file != stdin)
 			fclose(file);
 	} else {
-		fail(error, 0, "%s", strerror(errno));
+		set_error(error, 0, "%s", strerror(errno));
 	}
 	if (!list)
-		fail(error, 0,
-		     "can't read pods from %s: %s; save the kubelet's /pods or 'kubectl get pods -A -o json' there",
-		     path, *error);
+		set_error(
+			error, 0,
+			"can't read pods from %s: %s; save the kubelet's /pods or 'kubectl get pods -A -o json' there",
+			path, *error);
 	return list;
 }
 

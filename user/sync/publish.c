@@ -135,7 +135,7 @@ static int publish_to_file(struct publisher *publisher, struct roster *roster,
 				  per_qos ? NULL : settings->value[SET_NODE_CGROUP], merged, count);
 	free(merged);
 	if (written < 0)
-		return fail(
+		return set_error(
 			error, written,
 			"the module is not loaded and %s can't be written: %s; run 'modprobe kcgmap', or run as root",
 			path, strerror(-written));

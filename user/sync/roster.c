@@ -25,15 +25,15 @@ int roster_open(struct roster *roster, char **error)
 	if (roster->map)
 		return 0;
 	if (errno == EACCES || errno == EPERM)
-		return fail(
+		return set_error(
 			error, -EACCES,
 			"can't open /proc/kcgmap: permission denied; run as root, with CAP_SYS_ADMIN");
 	if (errno == EPROTO)
-		return fail(
+		return set_error(
 			error, -EPROTO,
 			"the module's interface is not one that this program knows; install the same version of both");
-	return fail(error, -errno, "can't list workloads: %s; check that /proc is mounted",
-		    strerror(errno));
+	return set_error(error, -errno, "can't list workloads: %s; check that /proc is mounted",
+			 strerror(errno));
 }
 
 bool roster_has_module(const struct roster *roster)

@@ -151,7 +151,7 @@ static int descend(struct sieve *sieve, json_t *(*make)(void))
 	json_t *value;
 
 	if (sieve->depth == DEPTH_MAX)
-		return fail(&sieve->error, 0, "it is nested more than %d deep", DEPTH_MAX);
+		return set_error(&sieve->error, 0, "it is nested more than %d deep", DEPTH_MAX);
 	value = rule && !(in_array && make == json_array) ? make() : NULL;
 	if (value && !(in_array && rule->each))
 		keep(sieve, sieve->key, json_incref(value));
@@ -211,8 +211,8 @@ static void explain(struct sieve *sieve, size_t offset)
 	if (sieve->error)
 		return;
 	cause = yajl_get_error(sieve->parser, 0, NULL, 0);
-	fail(&sieve->error, 0, "malformed JSON at byte %zu (%.*s)", offset,
-	     (int)strcspn((char *)cause, ".\n"), cause);
+	set_error(&sieve->error, 0, "malformed JSON at byte %zu (%.*s)", offset,
+		  (int)strcspn((char *)cause, ".\n"), cause);
 	yajl_free_error(sieve->parser, cause);
 }
 
@@ -230,7 +230,7 @@ int sieve_feed(void *context, const char *text, size_t len)
 	struct sieve *sieve = context;
 
 	if (!sieve->error && sieve->parsed + sieve->nr_held + len > SIEVE_BYTES_MAX)
-		fail(&sieve->error, 0, SIEVE_TOO_LARGE);
+		set_error(&sieve->error, 0, SIEVE_TOO_LARGE);
 	if (sieve->error)
 		return -EBADMSG;
 	sieve->held = xreallocarray(sieve->held, sieve->nr_held + len, 1);
@@ -248,12 +248,12 @@ void sieve_feed_file(struct sieve *sieve, FILE *file)
 	int err;
 
 	if (!fstat(fileno(file), &st) && st.st_size > SIEVE_BYTES_MAX) {
-		fail(&sieve->error, 0, SIEVE_TOO_LARGE);
+		set_error(&sieve->error, 0, SIEVE_TOO_LARGE);
 		return;
 	}
 	err = file_decode(file, sieve_feed, sieve);
 	if (err && !sieve->error)
-		fail(&sieve->error, 0, "%s", strerror(-err));
+		set_error(&sieve->error, 0, "%s", strerror(-err));
 }
 
 json_t *sieve_finish(struct sieve *sieve, char **error)
@@ -263,14 +263,14 @@ json_t *sieve_finish(struct sieve *sieve, char **error)
 	if (!sieve->error && sieve->nr_held)
 		parse_held(sieve);
 	if (!sieve->error && !sieve->parsed)
-		fail(&sieve->error, 0, "it is empty");
+		set_error(&sieve->error, 0, "it is empty");
 	if (!sieve->error && yajl_complete_parse(sieve->parser))
 		explain(sieve, sieve->parsed);
 	if (!sieve->error && !json_is_object(sieve->root))
-		fail(&sieve->error, 0, "it is not a JSON object");
+		set_error(&sieve->error, 0, "it is not a JSON object");
 	root = sieve->root;
 	if (sieve->error) {
-		fail(error, 0, "%s", sieve->error);
+		set_error(error, 0, "%s", sieve->error);
 		json_decref(root);
 		root = NULL;
 	}

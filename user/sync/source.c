@@ -50,7 +50,7 @@ static int check_kubelet_config(const struct settings *given, char **error)
 	int err = 0;
 
 	if (!config)
-		err = fail(
+		err = set_error(
 			error, -EBADMSG,
 			"can't read the kubelet's configuration from %s: %s; correct --kubelet-config",
 			path, *error);
@@ -69,7 +69,7 @@ int sources_prepare(const struct settings *given, struct catalog *catalog, struc
 	if (path) {
 		catalog->evidence.configz = kubelet_config_load(path, error);
 		if (!catalog->evidence.configz)
-			return fail(
+			return set_error(
 				error, -EBADMSG,
 				"can't read the kubelet's configuration from %s: %s; save the kubelet's /configz or its config file there",
 				path, *error);

@@ -157,7 +157,7 @@ static void scan_dir(struct scan *scan, const struct node *node, const char *nod
 		closedir(dir);
 	} else if (errno != ENOENT && errno != ENOTDIR) {
 		scan->source->state = errno;
-		fail(&scan->error, 0, "can't read %s: %s; run as root", path, strerror(errno));
+		set_error(&scan->error, 0, "can't read %s: %s; run as root", path, strerror(errno));
 	}
 	free(inside);
 	free(path);
@@ -184,8 +184,8 @@ static void scan_all(struct scan *scan, const struct node *node)
 	scan_dir(scan, node, value[SET_POD_LOGS_DIR], read_log_dir);
 	pods = take_count(scan);
 	scan_dir(scan, node, CONTAINER_LOGS, read_log_link);
-	fail(&scan->source->summary, 0, "%zu bundles, logs of %zu pods and %zu containers", bundles,
-	     pods, take_count(scan));
+	set_string(&scan->source->summary, "%zu bundles, logs of %zu pods and %zu containers",
+		   bundles, pods, take_count(scan));
 }
 
 static void files_collect(struct source *source, const struct node *node, struct catalog *catalog)
@@ -200,9 +200,10 @@ static void files_collect(struct source *source, const struct node *node, struct
 	scan_all(&scan, node);
 	if (!scan.nr_dirs && !scan.error) {
 		source->state = ENOENT;
-		fail(&scan.error, 0,
-		     "found no runtime's bundles and no pods' logs under %s; start the kubelet, or give --host-root",
-		     node->settings.value[SET_HOST_ROOT]);
+		set_error(
+			&scan.error, 0,
+			"found no runtime's bundles and no pods' logs under %s; start the kubelet, or give --host-root",
+			node->settings.value[SET_HOST_ROOT]);
 	}
 	free(source->error);
 	source->error = scan.error;

@@ -72,20 +72,21 @@ static void report(struct kubelet *kubelet, struct pod_list *pods, int state, co
 		pod_list_free(result->pods);
 		result->pods = pods;
 		result->last_success = now_ms();
-		fail(&result->summary, 0, "%zu pods from %s", pods->nr_pods,
-		     value[SET_PODS_FILE] ?: value[SET_KUBELET]);
+		set_string(&result->summary, "%zu pods from %s", pods->nr_pods,
+			   value[SET_PODS_FILE] ?: value[SET_KUBELET]);
 		if (pods->nr_skipped)
-			fail(&result->summary, 0, "%s, and %zu without a name or UID",
-			     result->summary, pods->nr_skipped);
+			set_string(&result->summary, "%s, and %zu without a name or UID",
+				   result->summary, pods->nr_skipped);
 	}
 	pthread_mutex_unlock(&kubelet->lock);
 }
 
 static int bad_reply(const struct kubelet *kubelet, const char *path, char **error)
 {
-	return fail(error, CLIENT_BAD_REPLY,
-		    "can't use the reply from %s%s: %s; check that --kubelet is the kubelet's URL",
-		    kubelet->node.settings.value[SET_KUBELET], path, *error);
+	return set_error(
+		error, CLIENT_BAD_REPLY,
+		"can't use the reply from %s%s: %s; check that --kubelet is the kubelet's URL",
+		kubelet->node.settings.value[SET_KUBELET], path, *error);
 }
 
 static int fetch_pods(struct kubelet *kubelet, struct pod_list **pods, char **error)
@@ -99,7 +100,7 @@ static int fetch_pods(struct kubelet *kubelet, struct pod_list **pods, char **er
 		pod_list_free(*pods);
 		*pods = NULL;
 	} else if (!*pods) {
-		fail(error, 0, "%s", cause);
+		set_error(error, 0, "%s", cause);
 		state = bad_reply(kubelet, "/pods", error);
 	}
 	free(cause);
@@ -125,7 +126,7 @@ static int fetch_configz(struct kubelet *kubelet, char **error)
 			   error);
 	fclose(stream);
 	if (state == CLIENT_BAD_REPLY)
-		fail(error, 0, "it is larger than 1 MiB");
+		set_error(error, 0, "it is larger than 1 MiB");
 	else if (!state)
 		configz = kubelet_config_parse(text, error);
 	if (!configz && (!state || state == CLIENT_BAD_REPLY))
