@@ -60,7 +60,7 @@ allows_edit() { # WHAT HEADER SED-SCRIPT
 
 relink() { # SED-SCRIPT-FOR-THE-VERSION-MAP [SONAME]
 	sed "$1" "$TOP/user/lib/libkcgmap.map" >"$WORK/map"
-	cc -shared -o "$WORK/lib.so" -Wl,--version-script="$WORK/map",-soname,"${2:-libkcgmap.so.1}" \
+	cc -shared -o "$WORK/lib.so" -Wl,--version-script="$WORK/map" -Wl,-soname,"${2:-libkcgmap.so.1}" \
 		-Wl,--whole-archive "$TOP/libkcgmap.a" -Wl,--no-whole-archive
 }
 
@@ -110,6 +110,12 @@ break_module() {
 	catches "a renamed module parameter" 'parameter gid' module module "$WORK/kcgmap.ko"
 }
 
+break_command() { # COMMAND WHAT LOST-FACT-REGEX FILTER
+	printf '#!/bin/sh\n"%s" "$@" | %s\n' "$TOP/kcgmap" "$4" >"$WORK/kcgmap"
+	chmod +x "$WORK/kcgmap"
+	catches "$2" "$3" "$1" "$1" "$WORK/kcgmap"
+}
+
 case $* in
 '') RECORD= ;;
 --record) RECORD=yes ;;
@@ -126,11 +132,19 @@ guard headers-64 headers "$TOP/include" 64
 guard headers-32 headers "$TOP/include" 32
 guard library library "$TOP/libkcgmap.so"
 guard module module "$MODULE"
-guard program program "$TOP/kcgmap"
+guard classify classify "$TOP/kcgmap"
 check_eq "the module's structures have one layout for 32 and 64 bits" \
 	"$(uapi_layout 64)" "$(uapi_layout 32)"
 
 break_headers
 break_library
 break_module
+break_command classify "a column that goes from classify" 'column 2' 'cut -f1,3'
+
+if "$TOP/kcgmap" lookup $$ &>/dev/null; then
+	guard lookup lookup "$TOP/kcgmap"
+	break_command lookup "a renamed JSON key" 'key pod_uid' 'sed s/pod_uid/uid/'
+else
+	skip "lookup's keys and columns" "this process can't be looked up here, as in a container"
+fi
 finish

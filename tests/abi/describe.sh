@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# usage: tests/abi/describe.sh headers INCLUDE-DIR BITS | library FILE | module FILE | program FILE
+# usage: tests/abi/describe.sh headers INCLUDE-DIR BITS | library FILE | module FILE
+#        tests/abi/describe.sh classify PROGRAM | lookup PROGRAM
 #
 # Prints what others may rely on, one fact to a line, such that whatever breaks them changes or
 # removes a line, and a compatible addition only adds lines.
@@ -11,11 +12,12 @@ PATH=$PATH:/usr/sbin:/sbin
 # These carry their size, or only we allocate them. The size of any other structure is a fact.
 GROWING='^kcgmap_(header|ioc_.*|workload|stats)$'
 # Not numbers, or documented to grow.
-NOT_CONSTANT='^(KCGMAP_H|KCGMAP_A_MAX|KCGMAP_TEXT_HEADER)$'
+NOT_CONSTANT='^(KCGMAP_(KERNEL_)?H|KCGMAP_A_MAX|KCGMAP_TEXT_HEADER)$'
 
 compile() { # ARGUMENT...
 	gcc "-m$BITS" -I"$INCLUDE" -idirafter "/usr/include/$(gcc -print-multiarch)" \
-		-include kcgmap.h -include uapi/kcgmap.h -x c "$@"
+		-include kcgmap.h -include uapi/kcgmap.h \
+		-Ds64=__s64 -Du32=__u32 -Du64=__u64 -include kcgmap_kernel.h -x c "$@"
 }
 
 expand() { # MACRO
@@ -78,11 +80,14 @@ module() { # FILE
 	modinfo -F parmtype "$1" | sed 's/^/parameter /' | sort
 }
 
-program() { # FILE
+classify() { # PROGRAM
 	local uid=11111111-2222-3333-4444-555555555555
 
 	"$1" classify "/kubepods/burstable/pod$uid/$(printf '%064d' 6)" | tr '\t' '\n' |
 		awk '{ print "classify column", NR, $1 }'
+}
+
+lookup() { # PROGRAM
 	"$1" lookup -o json $$ 2>/dev/null | jq -r 'keys[] | "lookup key \(.)"'
 	"$1" lookup -o wide $$ 2>/dev/null | head -n 1 | xargs -n 1 | awk '{ print "lookup column", NR, $1 }'
 }
@@ -90,9 +95,9 @@ program() { # FILE
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
 case ${1-},$# in
-headers,3 | library,2 | module,2 | program,2) "$@" ;;
+headers,3 | library,2 | module,2 | classify,2 | lookup,2) "$@" ;;
 *)
-	sed -n '3s/^# //p' "$0" >&2
+	sed -n '3,4s/^# //p' "$0" >&2
 	exit 2
 	;;
 esac

@@ -72,7 +72,7 @@ boot() { # STAGE PARENT-DISK KERNEL
 	[[ $2 != *.img ]] || format=raw
 	qemu-img create -q -f qcow2 -b "$2" -F $format "$disk"
 	ln -sf "$DEBIAN/vmlinuz-$3" "$KERNEL_DIR/vmlinuz"
-	choose_machine
+	choose_machine ''
 	take_turn
 	run_qemu "$LIMIT" -device nvme,serial=disks \
 		-drive "file=$disk,if=none,id=root,cache=unsafe" -device nvme-ns,drive=root \
@@ -92,7 +92,7 @@ DEBIAN=$("$HERE/debian/disk.sh")
 # Not under the checkout, which the clone must do without.
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
-KERNEL_DIR=$WORK
+KERNEL_DIR=$WORK SYSROOT=''
 ALL_LOGS=${KCGMAP_LOGS:-$BUILD/logs/$(date +%Y%m%d-%H%M%S)-debian-$$}
 mkdir -p "$STATE"
 
