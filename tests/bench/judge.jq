@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# From the programs' lines to the report: each row's figures at each size, its target and verdict.
+
+(input | fromjson) as $run
+| [inputs | capture("^(?<name>[a-z0-9_]+) (?<threads>[0-9]+) (?<value>-?[0-9.]+)$")
+	| .threads |= tonumber | .value |= tonumber] as $lines
+| (if $run.clock == "wall" then "ns" else "instructions" end) as $time
+| [$lines[] | select(.name == "lookup").threads] as $sizes
+
+| def figures($name): [$lines[] | select(.name == $name) | {threads, value}];
+def first_of($name): figures($name)[0].value;
+def row($name; $what; $unit): {name: $name, what: $what, unit: $unit, figures: figures($name)};
+def derived($name; $what; $unit; $value):
+	{name: $name, what: $what, unit: $unit, figures: [{threads: 0, value: $value}]};
+def beside($baseline): .figures[] |= (.threads as $threads
+	| .times_cheaper = (figures($baseline)[] | select(.threads == $threads).value) / .value);
+def aim($target; met): .target = $target | .met = (.figures != [] and met);
+def also($target; met): if .figures[1] then .target += ", " + $target | .met = (.met and met) else . end;
+def cheaper($times): aim("\($times)x"; all(.figures[]; .times_cheaper >= $times));
+def at_most($limit): aim("at most \($limit)"; .figures[0].value <= $limit);
+def growth: .figures[1].value / .figures[0].value;
+def linear: also("linear"; growth <= 1.25);
+def lookup($name; $what): row($name; $what; $time) | beside("proc");
+def native($name; $what): row("native_" + $name; $what; "ns") | beside("native_proc");
+def added($name): first_of($name + "_with") - first_of($name + "_without");
+def nothing($name; $what):
+	derived($name + "_added"; $what; $time; added($name)) | aim("nothing"; .figures[0].value < 1);
+
+def section($title; rows): rows | .section = $title;
+
+$run + {threads: $sizes, rows: [
+	section("One lookup, beside /proc/PID/cgroup";
+		(lookup("lookup"; "kcgmap_lookup") | cheaper(500) | also("flat"; growth <= 1.05)),
+		(lookup("lookup_at"; "kcgmap_lookup_at") | cheaper(400)),
+		(lookup("batch"; "kcgmap_lookup_batch") | cheaper(800)),
+		(lookup("batch_at"; "kcgmap_lookup_batch, with times") | cheaper(800)),
+		lookup("cgroup"; "kcgmap_lookup_cgroup"),
+		lookup("describe"; "kcgmap_describe, cached"),
+		lookup("ioctl"; "the lookup ioctl"),
+		lookup("fallback"; "kcgmap_lookup without the module"),
+		lookup("hash"; "a warm hash table in the process"),
+		lookup("bpf"; "a BPF hash map through bpf(2)"),
+		lookup("pidfd"; "PIDFD_GET_INFO"),
+		lookup("proc_unparsed"; "/proc/PID/cgroup, read only"),
+		row("proc"; "/proc/PID/cgroup, read and parsed"; $time)),
+	section("Every process, per process, beside a walk of /proc";
+		(row("text"; "/proc/kcgmap in 64 KiB reads"; $time) | beside("walk") | cheaper(5) | linear),
+		(row("text_4k"; "/proc/kcgmap in 4 KiB reads"; $time) | beside("walk") | cheaper(5) | linear),
+		row("walk"; "/proc/*/cgroup"; $time)),
+	section("Cost to the node";
+		row("fork_without"; "fork, exit and wait"; $time),
+		derived("probe"; "the fork probe"; $time; added("probes")),
+		(derived("fork_added"; "added to fork and exit"; "%";
+			100 * added("probes") / first_of("fork_without")) | at_most(0.2)),
+		row("syscall_without"; "a system call"; $time),
+		nothing("syscall"; "added to a system call"),
+		row("switch_without"; "a context switch"; $time),
+		nothing("switch"; "added to a context switch"),
+		(row("memory"; "module memory, all containers named"; "MiB") | at_most(48)),
+		(row("memory_longest"; "the same with the longest names"; "MiB") | at_most(128))),
+	section("The daemon";
+		row("reply_mb"; "the kubelet's reply"; "MB"),
+		(row("sync"; "the first sync, per pod"; $time)
+			| if .figures[1] then aim("linear"; growth <= 1.25) else . end),
+		(row("resident"; "peak resident size"; "MiB") | at_most(32)),
+		(row("idle_writes"; "netlink writes when nothing changed"; "") | at_most(0))),
+	section("On this machine itself, over a table image in ordinary memory";
+		native("lookup"; "kcgmap_lookup"),
+		native("lookup_cold"; "kcgmap_lookup, cold caches"),
+		native("batch"; "kcgmap_lookup_batch"),
+		native("batch_cold"; "kcgmap_lookup_batch, cold caches"),
+		native("hash"; "a hash table in the process"),
+		native("hash_cold"; "the same, cold caches"),
+		row("native_proc"; "/proc/PID/cgroup, read and parsed"; "ns"))
+]}

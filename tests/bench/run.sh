@@ -1,0 +1,81 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# usage: tests/bench/run.sh [OPTION...]
+#
+# Runs the benchmark in a throwaway guest and natively, and prints the figures with their
+# targets. It fails for a wrong answer, not for a missed target. docs/performance.md has the method.
+#   -f FORMAT  table, json or svg (table)
+#   -k KERNEL  one of tests/vm/kernels (6.12)
+#   -c CLOCK   instructions, or wall for a guest that has KVM (instructions)
+#   -s SCALE   the second size, from 1 (none) to 10 times the first; 10 takes 4 GiB (10)
+#   -r         report on the last run again
+set -euo pipefail
+# shellcheck source=tests/vm/host.sh
+. "${0%/*}/../vm/host.sh"
+
+build() {
+	local kernel args=()
+
+	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/bench .build/bench/native
+	kernel=$("$TOP/tests/vm/kernel.sh" "$KERNEL")
+	[ ! -e "$kernel/make-args" ] || mapfile -t args <"$kernel/make-args"
+	mkdir -p "$TIMER"
+	cp -u "$HERE"/fork_timer/* "$TIMER"
+	make -s -C "$(realpath "$kernel/build")" M="$TIMER" "${args[@]}" modules
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=kubelet \
+		-addext subjectAltName=IP:127.0.0.1 -keyout "$OUT/kubelet.key" \
+		-out "$OUT/kubelet.crt" 2>/dev/null
+}
+
+progress() {
+	local line
+
+	while IFS= read -r line; do
+		echo "$line"
+		case $line in
+		'not ok'* | '# '* | '[ '*) echo "$line" >&2 ;;
+		'walk '*) line=${line#* } && say "measured with ${line% *} threads" ;;
+		esac
+	done
+}
+
+measure() {
+	local options=(-k "$KERNEL" -m $((1024 + 320 * SCALE)) -t 1200) file
+
+	[ "$CLOCK" = wall ] || options+=(-i)
+	for file in "$OUT"/kubelet.{key,crt} "$TIMER/fork_timer.ko"; do
+		options+=(-x "$file:/kcgmap/${file##*/}")
+	done
+	echo "{\"kernel\": \"$KERNEL\", \"clock\": \"$CLOCK\"}"
+	say "measuring on Linux $KERNEL, which takes a few minutes under emulation"
+	"$TOP/tests/vm/run.sh" "${options[@]}" -x "$OUT/bench" -- bench "$SCALE" | progress
+	LD_LIBRARY_PATH=$TOP "$OUT/native" | progress
+}
+
+FORMAT=table KERNEL=6.12 CLOCK=instructions SCALE=10 AGAIN=''
+while getopts f:k:c:s:rh option; do
+	case $option in
+	f) FORMAT=$OPTARG ;;
+	k) KERNEL=$OPTARG ;;
+	c) CLOCK=$OPTARG ;;
+	s) SCALE=$OPTARG ;;
+	r) AGAIN=1 ;;
+	h) usage 0 ;;
+	*) usage 2 >&2 ;;
+	esac
+done
+[[ "$FORMAT $CLOCK $SCALE" =~ ^(table|json|svg)\ (instructions|wall)\ ([1-9]|10)$ ]] || usage 2 >&2
+
+HERE=$TOP/tests/bench OUT=$BUILD/bench TIMER=$BUILD/bench/timer-$KERNEL
+FIGURES=$OUT/figures-$KERNEL
+if [ -z "$AGAIN" ]; then
+	"$TOP/tests/setup.sh" test >&2
+	build >&2
+	measure >"$FIGURES.new"
+	mv "$FIGURES.new" "$FIGURES"
+fi
+[ -e "$FIGURES" ] || die "there is no earlier run on $KERNEL"
+jq -nR -f "$HERE/judge.jq" "$FIGURES" | case $FORMAT in
+json) cat ;;
+*) jq -r -f "$HERE/$FORMAT.jq" ;;
+esac
