@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The label file's reader, and what a report does with what it accepts. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "perf/labels.h"
+#include "perf/tally.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static bool read_bytes(struct labels *labels, const uint8_t *data, size_t size)
+{
+	FILE *file = fmemopen((void *)data, size, "r");
+	char *cause = labels_read(labels, file);
+	bool accepted = !cause;
+
+	fclose(file);
+	free(cause);
+	return accepted;
+}
+
+static void use(const struct labels *labels)
+{
+	const struct weight one = { 1, 1 };
+	struct columns columns = { 0 };
+	struct tally tally = { .columns = &columns };
+
+	columns_parse(&columns, "fuzz", "container,qos,owner,label:app");
+	for (size_t i = 0; i < labels->workloads.count; i++) {
+		const struct origin *origin = dict_at(&labels->workloads, i);
+
+		json_decref(row_to_json(tally_add(&tally, origin, &one), &columns));
+		if (origin->field[FIELD_CGROUP] &&
+		    origin_pod_cgroup_len(origin) > strlen(origin->field[FIELD_CGROUP]))
+			abort();
+	}
+	for (int id = 0; id < 64; id++) {
+		tally_add(&tally, labels_cgroup(labels, id) ?: &origin_idle, &one);
+		tally_add(&tally, labels_thread(labels, id, labels->start_ns) ?: &origin_idle, &one);
+	}
+	free(tally_sorted(&tally));
+	tally_clear(&tally);
+	columns_free(&columns);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct labels whole = { 0 }, part = { 0 };
+
+	if (size && read_bytes(&whole, data, size)) {
+		const uint8_t *newline = memchr(data, '\n', size);
+		size_t header = newline ? (size_t)(newline - data) : size;
+
+		use(&whole);
+		/* A file that is cut anywhere after its header must stay readable. */
+		if (data[0] == '{' && !read_bytes(&part, data, header + (size - header) * 2 / 3))
+			abort();
+	}
+	labels_free(&whole);
+	labels_free(&part);
+	return 0;
+}

@@ -1,0 +1,257 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# usage: perf.sh [all]
+# kcgmap perf and kcgmap top on hand-made pods. Needs perf in the guest, and no cgroup mounted yet.
+# shellcheck disable=SC2317,SC2119,SC2120  # functions are called through check and perf
+# shellcheck source=tests/lib.sh
+. "${0%/*}/../lib.sh"
+# shellcheck source=tests/perf-lib.sh
+. "$TESTS/perf-lib.sh"
+
+export CG=/sys/fs/cgroup ROOTS=/sys/fs/cgroup PODS=$TESTS/fixtures/perf/pods.json
+export WEB SIDE JOB STRAY
+WEB=kubepods/burstable/podaaaa-1/$(printf 'a%.0s' {1..64})
+SIDE=kubepods/burstable/podaaaa-1/$(printf 'b%.0s' {1..64})
+JOB=kubepods/besteffort/podbbbb-2/$(printf 'c%.0s' {1..64})
+STRAY=kubepods/podcccc-3/$(printf 'd%.0s' {1..64})
+NAMED=('shop;web;app;w.web' 'shop;web;sidecar;w.side' 'batch;job;work;w.job')
+ALL=$(lines "${NAMED[@]}" '[unnamed];cccc-3;dddddddddddd;w.stray' '[host];-;-;h.host')
+
+# Runs COMMAND in CGROUP of each hierarchy in ROOTS.
+enter() { # CGROUP COMMAND...
+	local root
+
+	for root in $ROOTS; do
+		[ -d "$root/$1" ] || mkdir -p "$root/$1"
+		echo "$BASHPID" >"$root/$1/cgroup.procs"
+	done
+	exec "${@:2}" >/dev/null
+}
+
+name_pods() {
+	kcgmap sync --once --pods-file "$PODS" 2>>sync.log
+}
+
+remove_job() {
+	local root
+
+	for root in $ROOTS; do
+		rmdir "$root/$JOB" "$root/${JOB%/*}"
+	done
+}
+
+# The job starts, runs short processes and is removed within the recording.
+scenario() { # [COMMAND to run before the removal]
+	(enter "$WEB" burn w.web 200)
+	(enter "$SIDE/below" burn w.side 100)
+	(enter "$STRAY" burn w.stray 100)
+	for _ in 1 2 3 4 5; do
+		(enter "$JOB" burn w.job 30)
+	done
+	burn h.host 100 >/dev/null
+	"${1:-:}"
+	remove_job
+	name_pods
+}
+
+reloading_scenario() {
+	(enter "$WEB" burn w.web 100)
+	rmmod kcgmap && insmod /kcgmap/kcgmap.ko
+	scenario
+}
+
+late_scenario() {
+	(enter "$WEB" burn w.web 100)
+	(enter "$SIDE/below" burn w.side 100)
+	(enter "$JOB" burn w.job 100)
+	(enter "$STRAY" burn w.stray 100)
+	burn h.host 100 >/dev/null
+	name_pods
+}
+export -f enter name_pods remove_job scenario reloading_scenario late_scenario
+
+record() { # NAME SCRIPT [OPTION...]
+	kcgmap perf record -N -B --no-bpf-event -a -F 199 -o "$1.data" "${@:3}" -- bash -c "$2" \
+		2>"$1.log" && kcgmap perf report -i "$1.data" -o folded >"$1.folded" 2>>"$1.log" && return
+	cat "$1.log"
+	return 1
+}
+
+check_scenario() { # NAME SCRIPT [OPTION...]
+	check "$1: records and reports" record "$@"
+	check_eq "$1: every sample has its owner, and no other" "$ALL" "$(owners <"$1.folded")"
+	check_eq "$1: the total is perf's" "$(perf_samples "$1.data")" "$(samples <"$1.folded")"
+	note "$1: $(samples <"$1.folded") samples, $(samples ';w\.job;' <"$1.folded") of the removed job," \
+		"$(samples '^\[unknown' <"$1.folded") unknown, $(samples '^[^[].*;do_exit' <"$1.folded") in pods' exits"
+}
+
+# Short-lived processes in one container, a steady one in another, and one on the host.
+start_load() {
+	(enter "$WEB" burn w.web 600000) &
+	LOAD=($!)
+	(enter "$SIDE/below" bash -c 'while :; do burn w.side 30; done') &
+	LOAD+=($!)
+	burn h.host 600000 >/dev/null &
+	LOAD+=($!)
+	await 30 grep -q w.web "/proc/${LOAD[0]}/comm"
+	name_pods
+}
+
+stop_load() {
+	kill "${LOAD[@]}"
+	wait
+}
+
+check_top() { # NAME
+	kcgmap top --by container -d 1.5 -c 1 -F 499 -o json >top.json 2>top.log
+	check_eq "$1: top finds steady and short-lived processes, and the host" \
+		'["host","shop/web/app","shop/web/sidecar"]' \
+		"$(jq -c '[.rows[] | select(.cpu_percent > 10 and .kind != "idle")
+			| if .pod then "\(.namespace)/\(.pod)/\(.container)" else .kind end] | sort' top.json)"
+	check "$1: top's rows add up, to at most the CPUs there are" jq -e \
+		'([.rows[].samples] | add) == .samples and .lost == 0 and .unattributed_percent < 1
+		and ([.rows[].cpu_percent] | add) < 105 * .cpus' top.json
+}
+
+check_filters() {
+	check_eq 'the dlfilter keeps exactly the samples of a namespace' \
+		"$(samples '^shop;' <v2.folded)" \
+		"$(perf script -i v2.data -G -F comm --dlfilter /kcgmap/bin/kcgmap-dlfilter.so \
+			--dlarg namespace=shop | wc -l)"
+	check 'records one namespace' record narrowed late_scenario --namespace shop
+	check_eq 'only that namespace is recorded' "$(lines "${NAMED[@]:0:2}")" "$(owners <narrowed.folded)"
+	check_eq 'nothing else is in its data' "$(perf_samples narrowed.data)" \
+		"$(samples '^shop;' <narrowed.folded)"
+}
+
+check_more_filters() {
+	local out
+
+	out=$(kcgmap perf record --pod nonesuch true 2>&1)
+	check_match 'a filter that matches no pod is an error' '^1 .*no running pod matches' "$? $out"
+	kcgmap perf record -N -B -o two.data -e cpu-clock,page-faults --selector 'app in (web,job)' -- \
+		bash -c late_scenario 2>two.log
+	check_eq 'two events of two pods are each confined and reported apart' \
+		'{"cpu-clock":["job","web"],"page-faults":["job","web"]}' \
+		"$(kcgmap perf report -i two.data -o json | jq -Sc '[.events[] | {(.event): [.rows[].pod] | sort}] | add')"
+	remove_job
+	out=$(kcgmap perf record -N -B -o late.data --selector app -- bash -c late_scenario 2>&1)
+	check_match 'a pod that starts too late for a narrowed recording is named' 'batch/job matches' "$out"
+}
+
+check_plain_recording() {
+	perf record -N -B -a -F 199 --all-cgroups -o plain.data -- bash -c scenario 2>plain.log
+	check_eq 'a plain recording gets its names from the live module' "$ALL" \
+		"$(kcgmap perf report -i plain.data -o folded 2>>plain.log | owners)"
+}
+
+check_full_disk() {
+	local out
+
+	mkdir small
+	mount -t tmpfs -o size=1400k small small
+	kcgmap perf record -N -B -a -g -F 999 -o small/perf.data -- bash -c \
+		'until [ -s small/perf.data.kcgmap ]; do sleep 0.1; done
+		scenario; cat /dev/zero >small/filler; burn h.host 200' >/dev/null 2>full.log
+	check_match 'a full disk fails the recording' '^[1-9]' "$?"
+	check_eq 'the label file is whole all the same' '["job","end"]' \
+		"$(jq -sc '[(map(.pod | select(. == "job")) | first), last.type]' small/perf.data.kcgmap)"
+	out=$(kcgmap perf report -i small/perf.data 2>&1)
+	check_match 'what perf left gives a report, or the cause' 'samples of|truncated|unfinished' "$out"
+	note "$out"
+	umount small
+}
+
+check_rights() {
+	local nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups) out
+
+	mkdir -m 777 open
+	out=$("${nobody[@]}" kcgmap top -c 1 2>&1)
+	check_match 'top without rights says which it needs' '^1 .*CAP_PERFMON' "$? $out"
+	out=$("${nobody[@]}" kcgmap perf record -a -o open/perf.data true 2>&1)
+	check_match 'so does record' '^[1-9].*kcgmap: .*CAP_PERFMON' "$? $out"
+	out=$("${nobody[@]}" kcgmap perf report -i v2.data 2>&1)
+	check_match "report on another's file says so" '^1 .*permission denied' "$? $out"
+	cp v2.data v2.data.kcgmap open
+	chown 65534 open/v2.*
+	check_eq 'report needs neither root nor the module' "$ALL" \
+		"$("${nobody[@]}" kcgmap perf report -i open/v2.data -o folded 2>/dev/null | owners)"
+}
+
+check_top_modes() {
+	local out pid
+
+	out=$(kcgmap top -d 0.3 -n shop --by qos | head -n 3; echo "${PIPESTATUS[0]}")
+	check_match 'top in a pipe prints plain tables and ends with its reader' \
+		$'^# [^\e]* 0 lost[^\e]*\nQOS +CPU +SAMPLES\nBurstable +[0-9.]+% +[0-9]+\n141$' "$out"
+	kcgmap top -d 0.5 -F 5000 -o json >lost.json &
+	pid=$!
+	await 30 test -s lost.json
+	# Stopped, it lets its buffers overflow.
+	kill -STOP "$pid"
+	burn h.host 3000 >/dev/null
+	kill -CONT "$pid"
+	check 'top shows lost samples' await 20 grep -q '"lost":[1-9]' lost.json
+	kill "$pid"
+	check 'top ends cleanly on a signal' wait "$pid"
+	kcgmap top -d 0.5 -F 199 -o json >reload.json &
+	pid=$!
+	await 30 test -s reload.json
+	rmmod kcgmap && insmod /kcgmap/kcgmap.ko && name_pods
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	check 'top follows a CPU going offline' await 20 top_now '"cpus":1'
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	check 'top follows its return, and a reloaded module' await 20 top_now '"cpus":2.*"pod":"web"'
+	kill "$pid"
+	wait "$pid"
+}
+
+top_now() { # REGEX
+	tail -n 1 reload.json | grep -q "$1"
+}
+
+mkdir -p "${OUT:=/tmp/perf}" && cd "$OUT" || exit
+mount -t cgroup2 none "$CG"
+insmod /kcgmap/kcgmap.ko
+
+# Until a controller is enabled, the kernel gives every sample the root cgroup.
+check_scenario no-controller scenario
+echo +pids >"$CG/cgroup.subtree_control"
+check_scenario v2 scenario -g
+check_eq 'v2: no sample is unknown' 0 "$(samples '^\[unknown' <v2.folded)"
+start_load
+check_top v2
+[ "${1-}" != all ] || check_top_modes
+stop_load
+check_filters
+
+if [ "${1-}" = all ]; then
+	check_more_filters
+	check_plain_recording
+	check_rights
+	check_full_disk
+	check_scenario reload reloading_scenario
+
+	rmmod kcgmap
+	check_scenario no-module 'scenario name_pods'
+	start_load
+	check_top no-module
+	stop_load
+	rm -r /run/kcgmap
+
+	# Hybrid: only the v1 hierarchies know the pods, and then perf_event doesn't either.
+	mkdir -p /run/perf_event /run/cpu
+	mount -t cgroup -o perf_event none /run/perf_event
+	mount -t cgroup -o cpu none /run/cpu
+	insmod /kcgmap/kcgmap.ko
+	ROOTS='/run/cpu /run/perf_event' check_scenario hybrid scenario
+	ROOTS=/run/cpu check_scenario hybrid-without-perf_event scenario
+	find /run/cpu/kubepods /run/perf_event/kubepods -depth -type d -exec rmdir {} +
+	umount /run/cpu /run/perf_event
+fi
+
+rmmod kcgmap
+find "$CG/kubepods" -depth -type d -exec rmdir {} +
+echo -pids >"$CG/cgroup.subtree_control"
+umount "$CG"
+finish

@@ -1,0 +1,93 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# kcgmap perf on this test's own children: arguments, signals, and names that try to be more.
+# shellcheck disable=SC2016  # the recorded shells expand these
+# shellcheck source=tests/lib.sh
+. "${0%/*}/../lib.sh"
+# shellcheck source=tests/perf-lib.sh
+. "$TESTS/perf-lib.sh"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+export HOME=$work
+record=(kcgmap perf record -NB --no-bpf-event -e cpu-clock:u)
+
+says() { # NAME STATUS REGEX COMMAND...
+	local out
+
+	out=$("${@:4}" 2>&1)
+	check_match "$1" "^$2 .*$3" "$? $out"
+}
+
+PERF=/nonesuch says 'a missing perf is named' 1 'cannot run /nonesuch.*linux-perf' "${record[@]}" true
+says 'data must go to a file' 2 'must be a file' "${record[@]}" -o - true
+says 'another clock is refused' 2 'monotonic clock' "${record[@]}" -k raw true
+says 'an option without its value' 2 "'--namespace' needs a value" "${record[@]}" --namespace
+says 'a filter and a pid' 2 "don't go with -p" "${record[@]}" --pod web -p 1
+says 'a bad selector' 2 '--selector: ' "${record[@]}" --selector 'a in (' true
+says 'top refuses a bad interval' 2 "--interval: '1s' is not a number" kcgmap top -d 1s
+check_eq 'refusals leave no file' '' "$(ls)"
+printf '#!/bin/sh\nprintf "%%s|" "$@"\n' >echo-perf
+chmod +x echo-perf
+check_eq "perf gets its options, and the command gets its own" \
+	'record|--clockid=monotonic|--all-cgroups|--output|x|--event=a|-g|--namespaces|-z3|--call-graph=fp|--|ls|-o|--pod|' \
+	"$(PERF=./echo-perf kcgmap perf record -gox --namespaces -z3 --call fp -ea ls -o --pod 2>/dev/null)"
+
+if ! perf record -NB -e cpu-clock:u -o probe true &>/dev/null; then
+	skip 'recording' 'perf may not record here'
+	finish
+fi
+
+says "the command's status passes through" 7 '' "${record[@]}" -- sh -c 'exit 7'
+check_eq 'the label file is private' 600 "$(stat -c %a perf.data.kcgmap)"
+first=$(<perf.data.kcgmap)
+says "perf's refusal passes through" 129 'unknown option' "${record[@]}" --nonesuch true
+check_eq 'and leaves the previous labels' "$first" "$(<perf.data.kcgmap)"
+check_eq "the command keeps its input and output" hello "$("${record[@]}" cat <<<hello 2>/dev/null)"
+check_eq 'the previous labels follow their data to .old' "$first" "$(<perf.data.old.kcgmap)"
+check 'and still belong to it' kcgmap perf report -i perf.data.old
+says 'and to no other' 1 'belongs to another recording' kcgmap perf report --labels perf.data.old.kcgmap
+
+for signal in TERM KILL; do
+	"${record[@]}" -o "$signal" sh -c 'while :; do :; done' 2>/dev/null &
+	await 20 test -s "$signal.kcgmap"
+	await 20 pgrep -x -P "$(pgrep -P $!)" sh
+	kill "-$signal" $!
+	wait $! 2>/dev/null
+	check_eq "SIG$signal ends the recording" $((128 + $(kill -l "$signal"))) $?
+	check "and it can be reported" await 20 kcgmap perf report -i "$signal"
+done
+says 'labels that end early are pointed out' 0 'KILL.kcgmap ends early' kcgmap perf report -i KILL
+
+"${record[@]}" -o stamped --timestamp-filename true 2>/dev/null
+check_eq 'a timestamped file finds its labels' 0 \
+	"$(kcgmap perf report -i stamped.[0-9]* 2>&1 | grep -c 'label file\|another recording')"
+
+# A comm, a symbol and a file name that would each break out of some format.
+symbol='=f;<script>x("]]>&")</script> (a)'
+program=$'./x\n@0 1 1 1 1\tfake\tfake\nPERF_RECORD_CGROUP cgroup: 1 '
+cc -O0 -fno-omit-frame-pointer -o burn "$TESTS/node/images/burn.c"
+objcopy --redefine-sym "insert=$symbol" burn "$program"
+"${record[@]}" -e page-faults:u -g -F 999 "$program" $'w.\e[2J;\n\xff\xef\xbf\xbf' 300 &>/dev/null
+for format in table json csv; do
+	kcgmap perf report -o "$format" --symbols=50 >"out.$format"
+done
+kcgmap perf report -o svg >out.svg
+kcgmap perf report -o folded -e cpu-clock >out.folded
+check_eq 'events are reported apart, and add up to what perf counts' \
+	"cpu-clock:u page-faults:u $(perf_samples perf.data)" \
+	"$(jq -r '[(.events | map(.event) | sort[]), ([.events[].rows[].samples] | add)] | join(" ")' out.json)"
+says 'folded stacks take one event' 1 'choose one, as in --event' kcgmap perf report -o folded
+check 'a comm stays one name in folded stacks' grep -qF ';w.\033[2J\073\012\377' out.folded
+check 'so does a symbol' grep -qF ";sort;${symbol/;/\\073} " out.folded
+check_eq 'JSON has the symbol as it is' "$symbol" "$(jq -r '..|.symbol? // empty' out.json | grep script)"
+check 'in CSV it is no formula' grep -qF ",\"'${symbol//\"/\"\"}\"," out.csv
+check_eq 'no output holds a control character' '' "$(LC_ALL=C grep -l '[[:cntrl:]]' out.*)"
+check_eq 'the SVG is XML with one script and a graph for each event' '1 2' \
+	"$(xmllint --xpath 'concat(count(//*[local-name()="script"]), " ", count(//*[@class="graph"]))' out.svg)"
+
+perf record -NB -e cpu-clock:u -o plain ./burn w.plain 50 &>/dev/null
+says 'without cgroups every sample is unknown, and it says why' 0 \
+	'without --all-cgroups.*\[unknown\] +- +100.00%' kcgmap perf report -i plain
+finish
