@@ -55,7 +55,7 @@ for signal in TERM KILL; do
 	await 20 pgrep -x -P "$(pgrep -P $!)" sh
 	kill "-$signal" $!
 	wait $! 2>/dev/null
-	check_eq "SIG$signal ends the recording" $((128 + $(kill -l "$signal"))) $?
+	check_eq "SIG$signal ends the recording" "$signal" "$(kill -l $?)"
 	check "and it can be reported" await 20 kcgmap perf report -i "$signal"
 done
 says 'labels that end early are pointed out' 0 'KILL.kcgmap ends early' kcgmap perf report -i KILL
