@@ -19,3 +19,10 @@ samples() { # [EXTENDED-REGEX] <FOLDED
 perf_samples() { # FILE
 	perf report --stats -i "$1" 2>/dev/null | awk '$1 == "SAMPLE" && !seen++ { print $3 }'
 }
+
+says() { # NAME STATUS REGEX COMMAND...
+	local out
+
+	out=$("${@:4}" 2>&1)
+	check_match "$1" "^$2 .*$3" "$? $out"
+}

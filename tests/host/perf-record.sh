@@ -13,13 +13,6 @@ cd "$work" || exit
 export HOME=$work
 record=(kcgmap perf record -NB --no-bpf-event -e cpu-clock:u)
 
-says() { # NAME STATUS REGEX COMMAND...
-	local out
-
-	out=$("${@:4}" 2>&1)
-	check_match "$1" "^$2 .*$3" "$? $out"
-}
-
 PERF=/nonesuch says 'a missing perf is named' 1 'cannot run /nonesuch.*linux-perf' "${record[@]}" true
 says 'data must go to a file' 2 'must be a file' "${record[@]}" -o - true
 says 'another clock is refused' 2 'monotonic clock' "${record[@]}" -k raw true

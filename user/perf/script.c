@@ -86,7 +86,7 @@ static const char *check_header(int fd, const struct stat *st)
 	if (len != sizeof(header) || header.data_offset + header.data_size > (uint64_t)st->st_size)
 		return "it is truncated; copy it again";
 	if (!header.data_size)
-		return "it is unfinished: perf is still recording, was killed or couldn't start";
+		return "it is unfinished: perf is still recording, couldn't start, was killed or filled the disk";
 	return NULL;
 }
 
