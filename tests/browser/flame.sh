@@ -18,11 +18,16 @@ evaluate() { # EXPRESSION
 	post /execute/sync "$(jq -n --arg js "return $1" '{script: $js, args: []}')"
 }
 
-act() { # SELECTOR ACTION JSON
+click() { # SELECTOR
 	local element
 
 	element=$(post /element "$(jq -n --arg css "$1" '{using: "css selector", value: $css}')" | jq -r '.[]')
-	post "/element/$element/$2" "$3" >/dev/null
+	post "/element/$element/click" '{}' >/dev/null
+}
+
+press() { # KEYS
+	post /actions "$(jq -n --arg keys "$1" '{actions: [{type: "key", id: "keys",
+		actions: [$keys | split("")[] | {type: ("keyDown", "keyUp"), value: .}]}]}')" >/dev/null
 }
 
 width() { # NAME
@@ -51,15 +56,16 @@ total=$(samples <"$work/folded")
 shop=$(((2 * 1180 * $(samples '^shop;' <"$work/folded") / total + 1) / 2))
 check_eq "a frame's width is its share of the samples" "$shop" "$(width shop)"
 screenshot whole
-act '[data-name="sidecar"] rect' click '{}'
+click '[data-name="sidecar"] rect'
 check_eq 'a click widens a frame and its ancestors, and hides the others' '1180 1180 0' \
 	"$(width sidecar) $(width shop) $(width batch)"
 check_match 'the frame under the pointer is described' ' \([0-9]+ samples, ' \
 	"$(evaluate 'document.getElementById("details").textContent')"
 screenshot zoomed
-act '#reset' click '{}'
+click '#reset'
 check_eq 'reset shows the whole again' "$shop" "$(width shop)"
-act '#search' value '{"text":"^w\\.(job|web)"}'
+click '#search'
+press '^w.(job|web)'
 check_eq 'a search marks its frames' 'w.job,w.web' \
 	"$(evaluate '[...document.querySelectorAll(".match")].map(g => g.dataset.name).sort().join()')"
 check_eq 'and gives their share' \

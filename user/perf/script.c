@@ -63,16 +63,41 @@ static char *find_dlfilter(void)
 	return NULL;
 }
 
+struct section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/* The fixed start of a recording. */
+struct file_header {
+	char magic[8];
+	uint64_t size;
+	uint64_t attr_size;
+	struct section attrs, data, event_types;
+	uint64_t features[4];
+};
+
+/* After the data comes a table with a section for each feature bit. The last one ends the file. */
+static bool is_whole(int fd, const struct file_header *header, uint64_t size)
+{
+	struct section last = header->data;
+	int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(header->features); i++)
+		count += __builtin_popcountll(header->features[i]);
+	if (count && pread(fd, &last, sizeof(last),
+			   last.offset + last.size + (count - 1) * sizeof(last)) != sizeof(last))
+		return false;
+	return last.offset + last.size <= size;
+}
+
 /*
  * perf's own messages for these cases name no cause, and for some it reports
- * no samples and succeeds. Only the fixed start of the file is looked at.
+ * no samples and succeeds. Only sizes are looked at here.
  */
 static const char *check_header(int fd, const struct stat *st)
 {
-	struct {
-		char magic[8];
-		uint64_t size, attr_size, attrs[2], data_offset, data_size;
-	} header = { 0 };
+	struct file_header header = { 0 };
 	ssize_t len = read(fd, &header, sizeof(header));
 
 	if (!len)
@@ -81,12 +106,12 @@ static const char *check_header(int fd, const struct stat *st)
 		return NULL; /* the other byte order */
 	if (memcmp(header.magic, "PERFILE2", sizeof(header.magic)))
 		return "it is not a finished recording of 'perf record'";
-	if (len == sizeof(header) && header.size < sizeof(header))
+	if (header.size && header.size < sizeof(header))
 		return NULL; /* written through a pipe, so without sizes */
-	if (len != sizeof(header) || header.data_offset + header.data_size > (uint64_t)st->st_size)
-		return "it is truncated; copy it again";
-	if (!header.data_size)
+	if (len == sizeof(header) && !header.data.size)
 		return "it is unfinished: perf is still recording, couldn't start, was killed or filled the disk";
+	if (len != sizeof(header) || !is_whole(fd, &header, st->st_size))
+		return "it is truncated; copy it again";
 	return NULL;
 }
 
