@@ -36,7 +36,8 @@ static void use(const struct labels *labels)
 	}
 	for (int id = 0; id < 64; id++) {
 		tally_add(&tally, labels_cgroup(labels, id) ?: &origin_idle, &one);
-		tally_add(&tally, labels_thread(labels, id, labels->start_ns) ?: &origin_idle, &one);
+		tally_add(&tally, labels_thread(labels, id, labels->start_ns) ?: &origin_idle,
+			  &one);
 	}
 	free(tally_sorted(&tally));
 	tally_clear(&tally);

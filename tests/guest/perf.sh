@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: perf.sh [all]
-# kcgmap perf and kcgmap top on hand-made pods. Needs perf in the guest, and no cgroup mounted yet.
+# kcgmap perf and kcgmap top on hand-made pods, in a fresh guest that has perf and script.
 # shellcheck disable=SC2317,SC2119,SC2120  # functions are called through check and perf
 # shellcheck source=tests/lib.sh
 . "${0%/*}/../lib.sh"
@@ -206,6 +206,22 @@ check_top_modes() {
 	wait "$pid"
 }
 
+check_top_screen() {
+	local status=0
+
+	mkfifo keys
+	TERM=xterm script -qefc 'stty -g; kcgmap top -d 0.5; echo status $?; stty -g' screen <keys >/dev/null &
+	exec 7>keys
+	check 'on a terminal, top draws a screen' await 30 grep -q $'\e\\[Kshop  *web ' screen
+	printf c >&7
+	check 'a key regroups it' await 30 grep -q 'shop  *web  *sidecar' screen
+	printf q >&7
+	wait $! || status=$?
+	exec 7>&-
+	check_eq 'q ends it, with the screen and the settings as they were' '0 1 2' \
+		"$status $(grep -c $'\e\\[?1049lstatus 0' screen) $(grep -aE '^[0-9a-f:]{20}' screen | uniq -c | awk '{ print $1 }')"
+}
+
 top_now() { # REGEX
 	tail -n 1 reload.json | grep -q "$1"
 }
@@ -221,7 +237,10 @@ check_scenario v2 scenario -g
 check_eq 'v2: no sample is unknown' 0 "$(samples '^\[unknown' <v2.folded)"
 start_load
 check_top v2
-[ "${1-}" != all ] || check_top_modes
+if [ "${1-}" = all ]; then
+	check_top_screen
+	check_top_modes
+fi
 stop_load
 check_filters
 

@@ -80,6 +80,14 @@ check_eq 'no output holds a control character' '' "$(LC_ALL=C grep -l '[[:cntrl:
 check_eq 'the SVG is XML with one script and a graph for each event' '1 2' \
 	"$(xmllint --xpath 'concat(count(//*[local-name()="script"]), " ", count(//*[@class="graph"]))' out.svg)"
 
+# A perf that is slow to decode makes any report a long one.
+printf '#!/bin/sh\nsleep 0.3\nexec perf "$@"\n' >slow-perf
+chmod +x slow-perf
+check_match 'a long report shows progress on a terminal, and wipes it' \
+	$'reading stacks: [0-9]+% of [0-9]+ samples\r\e\\[K# ' \
+	"$(PERF=./slow-perf script -qec 'kcgmap perf report' /dev/null </dev/null)"
+check_eq 'and none elsewhere' '' "$(PERF=./slow-perf kcgmap perf report 2>&1 | grep -a $'\e')"
+
 perf record -NB -e cpu-clock:u -o plain ./burn w.plain 50 &>/dev/null
 says 'without cgroups every sample is unknown, and it says why' 0 \
 	'without --all-cgroups.*\[unknown\] +- +100.00%' kcgmap perf report -i plain

@@ -42,13 +42,13 @@ named=('shop;web;app;w.web' 'shop;web;sidecar;w.side' 'batch;job;work;w.job')
 others=('[unnamed];cccc-3;dddddddddddd;w.stray' '[host];-;-;h.host')
 all=$(lines "${named[@]}" "${others[@]}")
 total=$(perf_samples perf.data)
-report -o folded >folded
+report -o folded >stacks
 
-check_eq 'format 1 gives every comm its owner' "$all" "$(owners <folded)"
-check_eq 'the removed job has all its samples' "$(by_comm w.job)" "$(samples '^batch;job;work;w\.job;' <folded)"
-check_eq 'the idle row is the idle task' "$(by_comm swapper)" "$(samples '^\[idle\];' <folded)"
+check_eq 'format 1 gives every comm its owner' "$all" "$(owners <stacks)"
+check_eq 'the removed job has all its samples' "$(by_comm w.job)" "$(samples '^batch;job;work;w\.job;' <stacks)"
+check_eq 'the idle row is the idle task' "$(by_comm swapper)" "$(samples '^\[idle\];' <stacks)"
 check_eq "every format's total is perf's" "$total $total $total $total $total" "$({
-	samples <folded
+	samples <stacks
 	report --by container | awk 'NR > 2 { sum += $NF } END { print sum }'
 	report -o json | jq '[.events[].rows[].samples] | add'
 	report -o csv --symbols=1 | awk -F, '{ sum += $(NF - 2) } END { print sum }'
@@ -75,7 +75,7 @@ report -o pprof >profile.gz
 for label in 'k8s.namespace.name=shop ^shop;' 'k8s.pod.name=job ^batch;job;' 'k8s.pod.uid=cccc-3 ;cccc-3;' \
 	'k8s.container.name=sidecar ;sidecar;' 'container.id=aaaaaaaa ^shop;web;app;'; do
 	check_match "go tool pprof filters by ${label%%=*}" \
-		"accounting for $(samples "${label#* }" <folded), .* of $total total" \
+		"accounting for $(samples "${label#* }" <stacks), .* of $total total" \
 		"$(go tool pprof -top -nodefraction 0 -sample_index samples -tagfocus "${label% *}" profile.gz 2>&1)"
 done
 

@@ -22,10 +22,12 @@ static char *require(struct filter *filter, enum origin_field field, const char 
 
 static char *require_pod(struct filter *filter, const char *value)
 {
-	const char *slash = strchr(value, '/'), *name = slash ? slash + 1 : value;
-	char *cause = slash ? require(filter, FIELD_NAMESPACE, value, slash - value) : NULL;
+	const char *slash = strchr(value, '/');
 
-	return cause ?: require(filter, FIELD_POD, name, strlen(name));
+	if (!slash)
+		return require(filter, FIELD_POD, value, strlen(value));
+	return require(filter, FIELD_NAMESPACE, value, slash - value) ?:
+		       require(filter, FIELD_POD, slash + 1, strlen(slash + 1));
 }
 
 static char *require_qos(struct filter *filter, const char *value)

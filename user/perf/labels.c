@@ -96,7 +96,7 @@ static const char *read_thread(struct labels *labels, const json_t *record)
 	int32_t tid = number;
 	struct spans *spans;
 
-	if (tid != number || !tid)
+	if (!number || number < INT32_MIN || number > INT32_MAX)
 		return "tid";
 	if (!json_is_null(json_object_get(record, "workload")) &&
 	    !get_workload(record, "workload", &span.workload))

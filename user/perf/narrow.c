@@ -8,6 +8,8 @@
 
 #include "common/alloc.h"
 #include "common/log.h"
+#include "lib/procfs/util.h"
+#include "node/mounts.h"
 #include "perf/narrow.h"
 #include "perf/script.h"
 
@@ -38,12 +40,12 @@ static void find_pods(const struct filter *filter, struct kcgmap *map, struct di
 	free(ids);
 }
 
-/* Add "--cgroup" with each of @paths @repeat times: perf pairs them with the events in order. */
-static void add_cgroups(struct words *words, const struct dict *paths, size_t repeat)
+/* perf pairs its --cgroup options with its events, in order. */
+static void add_cgroup(struct words *words, const char *path, int nr_events)
 {
-	for (size_t i = 0; i < paths->count * repeat; i++) {
+	while (nr_events--) {
 		words_add(words, "--cgroup");
-		words_add(words, paths->entries[i / repeat]->key);
+		words_add(words, path);
 	}
 }
 
@@ -51,7 +53,7 @@ static void add_cgroups(struct words *words, const struct dict *paths, size_t re
  * Only perf knows how many events a pattern or a name on a hybrid CPU stands
  * for. It refuses more cgroups than events, which tells. Return: 1, 0 or -errno.
  */
-static int has_events(const struct words *events, const struct dict *root, size_t count)
+static int has_events(const struct words *events, int count)
 {
 	posix_spawn_file_actions_t actions;
 	struct words line = { 0 };
@@ -63,7 +65,7 @@ static int has_events(const struct words *events, const struct dict *root, size_
 	words_add(&line, "--dry-run");
 	words_add(&line, "--all-cpus");
 	words_append(&line, events);
-	add_cgroups(&line, root, count);
+	add_cgroup(&line, "/", count);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
@@ -81,25 +83,53 @@ static int has_events(const struct words *events, const struct dict *root, size_
 static int count_events(const struct words *events)
 {
 	int enough = 1, too_many = 0, answer = 0;
-	struct dict root = { 0 };
 
-	dict_intern(&root, "/", 1, 0);
 	while (answer >= 0 && too_many != enough + 1 && enough < MAX_EVENTS) {
 		int guess = too_many ? (enough + too_many) / 2 : 2 * enough;
 
-		answer = has_events(events, &root, guess);
+		answer = has_events(events, guess);
 		if (answer)
 			enough = guess;
 		else
 			too_many = guess;
 	}
-	dict_clear(&root, NULL);
 	return answer < 0 ? answer : enough;
+}
+
+/* perf takes paths from the root of the cgroup mount, which in a kind node is the node's cgroup. */
+static int confine(struct words *events, int nr_events, const struct dict *pods)
+{
+	struct words copies = { 0 }, cgroups = { 0 };
+	const struct cgroup_mount *mount;
+	struct cgroup_mounts mounts;
+	int err = 0;
+
+	cgroup_mounts_read(&mounts, NULL);
+	mount = cgroup_mount_of(&mounts, "perf_event");
+	for (size_t i = 0; i < pods->count && !err; i++) {
+		const char *path = pods->entries[i]->key;
+		const char *below =
+			kcg_path_below(path, mount && mount->host_path ? mount->host_path : "/");
+
+		if (below) {
+			words_append(&copies, events);
+			add_cgroup(&cgroups, *below ? below : "/", nr_events);
+		} else {
+			log_msg("%s is outside the cgroup mount here; record on the node itself",
+				path);
+			err = -ENOENT;
+		}
+	}
+	cgroup_mounts_free(&mounts);
+	words_append(&copies, &cgroups);
+	words_free(&cgroups);
+	words_free(events);
+	*events = copies;
+	return err;
 }
 
 int narrow(struct record_args *args, struct kcgmap *map, struct dict *pods)
 {
-	struct words copies = { 0 };
 	int nr_events;
 
 	find_pods(&args->filter, map, pods, UINT64_MAX);
@@ -113,13 +143,8 @@ int narrow(struct record_args *args, struct kcgmap *map, struct dict *pods)
 	nr_events = count_events(&args->events);
 	if (nr_events < 0)
 		return nr_events;
-	for (size_t i = 0; i < pods->count; i++)
-		words_append(&copies, &args->events);
-	add_cgroups(&copies, pods, nr_events);
-	words_free(&args->events);
-	args->events = copies;
 	words_add(&args->options, "--all-cpus");
-	return 0;
+	return confine(&args->events, nr_events, pods);
 }
 
 void narrow_report_missed(const struct filter *filter, struct kcgmap *map, struct dict *pods,

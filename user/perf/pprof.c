@@ -101,13 +101,13 @@ static void put_varint(struct message *message, uint64_t value)
 
 static void put_number(struct message *message, unsigned int field, uint64_t value)
 {
-	put_varint(message, field << 3 | WIRE_VARINT);
+	put_varint(message, (field << 3) + WIRE_VARINT);
 	put_varint(message, value);
 }
 
 static void put_bytes(struct message *message, unsigned int field, const void *bytes, size_t len)
 {
-	put_varint(message, field << 3 | WIRE_BYTES);
+	put_varint(message, (field << 3) + WIRE_BYTES);
 	put_varint(message, len);
 	put_raw(message, bytes, len);
 }

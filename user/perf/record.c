@@ -253,7 +253,7 @@ static int record(struct recorder *recorder)
 	signal(SIGPIPE, SIG_IGN);
 	status = supervise(recorder, pid);
 	err = recorder->args.dry_run ? 0 : finish(recorder, status);
-	return pass_status(status) ?: (err ? EXIT_FAILURE : EXIT_SUCCESS);
+	return err && !status ? EXIT_FAILURE : pass_status(status);
 }
 
 static int run(struct recorder *recorder, const char *command)

@@ -192,7 +192,7 @@ static void read_signal(struct top *top)
 		return;
 	if (info.ssi_signo == SIGTSTP) {
 		screen_leave();
-		raise(SIGSTOP);
+		kill(getpid(), SIGSTOP);
 		screen_enter();
 	}
 	if (info.ssi_signo == SIGTSTP || info.ssi_signo == SIGWINCH)
