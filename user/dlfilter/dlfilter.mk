@@ -4,7 +4,8 @@
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 DLFILTER := $(OUT)/kcgmap-dlfilter.so
-DLFILTER_SRCS := user/dlfilter/dlfilter.c $(patsubst %,user/common/%.c,alloc log selector text) \
+DLFILTER_SRCS := user/dlfilter/dlfilter.c user/cli/snapshot.c \
+	$(patsubst %,user/common/%.c,alloc log selector text) \
 	$(patsubst %,user/perf/%.c,dict filter labels origin recording script)
 DLFILTER_OBJS := $(DLFILTER_SRCS:%.c=$(B)/pic/%.o)
 HAVE_DLFILTER_H := $(shell $(CC) $(CPPFLAGS) -E -include perf/perf_dlfilter.h -x c /dev/null \

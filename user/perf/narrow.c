@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/alloc.h"
+#include "cli/snapshot.h"
 #include "common/log.h"
 #include "lib/procfs/util.h"
 #include "node/mounts.h"
@@ -19,25 +19,25 @@
 static void find_pods(const struct filter *filter, struct kcgmap *map, struct dict *pods,
 		      uint64_t since_ns)
 {
-	int64_t *ids = NULL;
-	ssize_t count = kcgmap_list_workloads(map, &ids);
+	struct snapshot snapshot;
 
-	for (ssize_t i = 0; i < count; i++) {
-		const struct kcgmap_workload *workload;
+	snapshot_take(&snapshot, map);
+	for (size_t i = 0; i < snapshot.count; i++) {
+		const struct kcgmap_workload *workload = snapshot.workloads[i];
 		struct origin origin = { 0 };
 
-		if (kcgmap_describe(map, ids[i], &workload))
+		if (!workload->cgroup || (has_ended(workload) && workload->ended_ns <= since_ns))
 			continue;
 		origin_describe(&origin, workload);
-		if (workload->cgroup && filter_judge(filter, &origin) == FILTER_KEEP &&
-		    (!(workload->flags & KCGMAP_WORKLOAD_ENDED) || workload->ended_ns > since_ns))
-			origin_inherit(dict_get(pods, workload->cgroup,
-						origin_pod_cgroup_len(&origin), sizeof(origin)),
+		if (filter_judge(filter, &origin) == FILTER_KEEP) {
+			size_t len = origin_pod_cgroup_len(&origin);
+
+			origin_inherit(dict_get(pods, workload->cgroup, len, sizeof(origin)),
 				       &origin, false);
+		}
 		origin_release(&origin);
-		kcgmap_release(workload);
 	}
-	free(ids);
+	snapshot_free(&snapshot);
 }
 
 /* perf pairs its --cgroup options with its events, in order. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "classify.h"
+#include "cli/snapshot.h"
 #include "common/alloc.h"
 #include "common/log.h"
 #include "perf/clock.h"
@@ -188,21 +189,18 @@ static void apply(struct origin *origin, void *data)
 static void learn_from_node(struct names *names)
 {
 	struct kcgmap *map = kcgmap_open(0);
-	int64_t *ids = NULL;
-	ssize_t count = map ? kcgmap_list_workloads(map, &ids) : 0;
+	struct snapshot snapshot = { 0 };
 
-	for (ssize_t i = 0; i < count; i++) {
-		const struct kcgmap_workload *workload;
+	if (map)
+		snapshot_take(&snapshot, map);
+	for (size_t i = 0; i < snapshot.count; i++) {
 		struct origin origin = { 0 };
 
-		if (kcgmap_describe(map, ids[i], &workload))
-			continue;
-		origin_describe(&origin, workload);
+		origin_describe(&origin, snapshot.workloads[i]);
 		learn(names, &origin, false);
 		origin_release(&origin);
-		kcgmap_release(workload);
 	}
-	free(ids);
+	snapshot_free(&snapshot);
 	kcgmap_close(map);
 }
 
