@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: commands.sh module|procfs
 # ps, pods, lookup, watch and cgroup, on one back end.
+# shellcheck disable=SC2317  # functions that check and await call
 # shellcheck source=tests/lib.sh
 . "${0%/*}/../lib.sh"
 # shellcheck source=tests/guest/lib/two-pods.sh

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: examples.sh [kfuncs]
 # The examples give the right pods, and lookups make no system call.
+# shellcheck disable=SC2317  # functions that check and await call
 # shellcheck source=tests/lib.sh
 . "${0%/*}/../lib.sh"
 # shellcheck source=tests/guest/lib/two-pods.sh
@@ -16,7 +17,7 @@ system_calls() { # OPEN-FLAGS
 
 # It spins once it is told to.
 spinner() {
-	kill -STOP $BASHPID
+	kill -STOP "$BASHPID"
 	while :; do :; done
 }
 

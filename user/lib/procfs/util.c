@@ -56,9 +56,11 @@ void *kcg_grow(void *array, size_t count, size_t size)
 	memcpy(&elements, array, sizeof(elements));
 	/* The capacity is the next power of two, so it needn't be stored. */
 	if (!(count & (count - 1))) {
-		elements = reallocarray(elements, count ? 2 * count : 1, size);
-		if (!elements)
+		char *larger = reallocarray(elements, count ? 2 * count : 1, size);
+
+		if (!larger)
 			return NULL;
+		elements = larger;
 		memcpy(array, &elements, sizeof(elements));
 	}
 	return memset(elements + count * size, 0, size);
