@@ -29,6 +29,11 @@ struct kcgmap;
 #define KCGMAP_REQUIRE_MODULE (1U << 1)
 /* Use /proc/PID/cgroup even where the module is loaded. */
 #define KCGMAP_NO_MODULE (1U << 2)
+/*
+ * For callers that seldom look threads up: do it by ioctl, and leave the table's
+ * 32 MiB out of the process's resident size. Not with KCGMAP_HOST_TIDS.
+ */
+#define KCGMAP_NO_TID_TABLE (1U << 3)
 
 /**
  * kcgmap_open() - open the best back end that @flags allow
@@ -46,7 +51,7 @@ void kcgmap_close(struct kcgmap *map);
 enum kcgmap_backend {
 	/* The module's mapped table: no lock, no system call, safe in a signal handler. */
 	KCGMAP_BACKEND_MAPPED = 1,
-	/* The module, from another pid namespace: an ioctl per lookup, live threads only. */
+	/* The module, by an ioctl per lookup. In another pid namespace, live threads only. */
 	KCGMAP_BACKEND_IOCTL = 2,
 	/* No module: reads /proc/PID/cgroup. Live threads only; not for signal handlers. */
 	KCGMAP_BACKEND_PROCFS = 3,

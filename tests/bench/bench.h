@@ -63,11 +63,13 @@ void node_grow(struct node *node, unsigned int nr_pods);
 /* Write the kubelet's /pods, 20 kB a pod, or one with the longest names and most labels. */
 void write_pod_list(const struct node *node, const char *path, bool longest);
 
-/* One file for each of these. */
+/* lookups.c and text.c */
 void bench_lookups(const struct node *node);
 void bench_text(const struct node *node);
-void bench_overhead(void);
+
+/* daemon.c: the first leaves the module loaded and named, and the second unloads it. */
 void bench_first_sync(const struct node *node);
+void bench_memory(const struct node *node, const char *name);
 void bench_longest_names(const struct node *node);
 void bench_daemon(const struct node *node);
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # make bench [FORMAT=table|json|svg] [KERNEL=6.12] [CLOCK=instructions|wall] [SCALE=10]
 
-BENCH_OBJS = $(patsubst %,$(B)/obj/tests/bench/%.o,measure methods $(1))
+BENCH_OBJS = $(patsubst %,$(B)/obj/tests/bench/%.o,measure $(1))
+BENCH_GUEST_OBJS := $(patsubst %,$(B)/obj/tests/guest/lib/%.o,cgroup child module util)
 # The shared library, as most profilers will link it. Binding at once spares the threads' stacks.
 BENCH_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now -o $@ $(filter %.o,$^) -L$(OUT) -lkcgmap
 
@@ -10,13 +11,16 @@ bench:
 	@tests/bench/run.sh $(if $(FORMAT),-f $(FORMAT)) $(if $(KERNEL),-k $(KERNEL)) \
 		$(if $(CLOCK),-c $(CLOCK)) $(if $(SCALE),-s $(SCALE))
 
-$(B)/bench/bench: $(call BENCH_OBJS,main node lookups text overhead daemon) \
-		$(patsubst %,$(B)/obj/tests/guest/lib/%.o,cgroup child module util) \
+$(B)/bench/bench: $(call BENCH_OBJS,main methods node lookups text daemon) $(BENCH_GUEST_OBJS) \
 		$(B)/kmod/classify.o $(OUT)/libkcgmap.so
 	@mkdir -p $(@D)
 	$(BENCH_LINK) $(TEST_LINK) -lbpf
 
-$(B)/bench/native: $(call BENCH_OBJS,native) $(B)/obj/tests/guest/lib/util.o \
+$(B)/bench/overhead: $(call BENCH_OBJS,overhead) $(BENCH_GUEST_OBJS) $(OUT)/libkcgmap.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now -o $@ $^ $(TEST_LINK)
+
+$(B)/bench/native: $(call BENCH_OBJS,native methods) $(B)/obj/tests/guest/lib/util.o \
 		$(B)/kmod/classify.o $(OUT)/libkcgmap.so
 	@mkdir -p $(@D)
 	$(BENCH_LINK)

@@ -92,18 +92,23 @@ static void unload(void)
 }
 
 /* Fill a fresh module from POD_LIST. Return: the time of that. */
-static double load_and_sync(const struct node *node, const char *memory_row)
+static double load_and_sync(void)
 {
-	double before, time;
-
 	unload();
-	before = free_mib();
-	module_load("");
-	time = sync_once();
-	result(memory_row, node->nr_threads, before - free_mib());
-	map = kcgmap_open(KCGMAP_REQUIRE_MODULE);
-	must(map);
-	return time;
+	must(!fresh_module(NULL));
+	return sync_once();
+}
+
+/* What unloading gives back. Loading would count the kernel's one-off allocations too. */
+void bench_memory(const struct node *node, const char *name)
+{
+	double loaded;
+
+	kcgmap_close(map);
+	map = NULL;
+	loaded = free_mib();
+	unload();
+	result(name, node->nr_threads, free_mib() - loaded);
 }
 
 void bench_first_sync(const struct node *node)
@@ -113,15 +118,16 @@ void bench_first_sync(const struct node *node)
 	write_pod_list(node, POD_LIST, false);
 	must(!stat(POD_LIST, &st));
 	result("reply_mb", node->nr_threads, st.st_size / 1e6);
-	result("sync", node->nr_threads, load_and_sync(node, "memory") / node->nr_pods);
+	result("sync", node->nr_threads, load_and_sync() / node->nr_pods);
 	must(all_named(node, 1));
 }
 
 void bench_longest_names(const struct node *node)
 {
 	write_pod_list(node, POD_LIST, true);
-	load_and_sync(node, "memory_longest");
+	load_and_sync();
 	must(all_named(node, KCGMAP_OBJECT_NAME_MAX));
+	bench_memory(node, "memory_longest");
 }
 
 static enum MHD_Result serve(void *pods, struct MHD_Connection *connection, const char *url,

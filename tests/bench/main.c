@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* bench SCALE: the benchmark's part in a guest, at the base size and then SCALE times that. */
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/random.h>
 
 #include "bench.h"
-
-/* The kernel has work of its own to finish after it boots. */
-#define SETTLE_SECONDS 15
 
 static void bench_size(struct node *node, unsigned int nr_pods)
 {
@@ -14,20 +11,22 @@ static void bench_size(struct node *node, unsigned int nr_pods)
 	bench_first_sync(node);
 	bench_lookups(node);
 	bench_text(node);
+	bench_memory(node, "memory");
 }
 
 int main(int argc, char **argv)
 {
 	int scale = argc == 2 ? atoi(argv[1]) : 0;
 	struct node node = {};
+	char byte;
 
 	must(scale >= 1 && scale <= 10);
 	must(!write_file("/proc/sys/kernel/pid_max", "4194304"));
 	must(!write_file("/proc/sys/kernel/threads-max", "200000"));
 	cg_mount("v2");
-	sleep(SETTLE_SECONDS);
+	/* The first to want random bytes spins until the kernel has some. */
+	must(getrandom(&byte, 1, 0) == 1);
 
-	bench_overhead();
 	bench_size(&node, BASE_PODS);
 	bench_daemon(&node);
 	if (scale > 1)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* What the module adds to the node's own work: each figure with it and without. */
+/*
+ * What the module adds to the node's own work: each figure with it and without.
+ * It is a program of its own because a small one forks the cheapest.
+ */
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -12,6 +15,8 @@
 #define TIMER_MODULE "fork_timer"
 #define SAMPLES 201
 #define BURST 100
+/* The kernel has work of its own to finish after it boots. */
+#define SETTLE_SECONDS 15
 
 static int by_value(const void *a, const void *b)
 {
@@ -110,13 +115,16 @@ static void measure_all(const char *suffix)
 	close(timer);
 }
 
-/* Run this while the process is small: a fork costs more as it grows. */
-void bench_overhead(void)
+int main(void)
 {
+	cg_mount("v2");
 	cg_create(container_path(0, 0));
 	cg_move(container_path(0, 0), getpid());
+	sleep(SETTLE_SECONDS);
 	measure_all("_without");
 	must(!fresh_module(NULL));
 	measure_all("_with");
 	clean_up(NULL);
+	cg_unmount();
+	return 0;
 }

@@ -16,7 +16,7 @@ set -euo pipefail
 build() {
 	local kernel args=()
 
-	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/bench .build/bench/native
+	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/{bench,overhead,native}
 	kernel=$("$TOP/tests/vm/kernel.sh" "$KERNEL")
 	[ ! -e "$kernel/make-args" ] || mapfile -t args <"$kernel/make-args"
 	mkdir -p "$TIMER"
@@ -48,7 +48,8 @@ measure() {
 	done
 	echo "{\"kernel\": \"$KERNEL\", \"clock\": \"$CLOCK\"}"
 	say "measuring on Linux $KERNEL, which takes a few minutes under emulation"
-	"$TOP/tests/vm/run.sh" "${options[@]}" -x "$OUT/bench" -- bench "$SCALE" | progress
+	"$TOP/tests/vm/run.sh" "${options[@]}" -x "$OUT/overhead" -x "$OUT/bench" -- \
+		bash -c "overhead && bench $SCALE" | progress
 	LD_LIBRARY_PATH=$TOP "$OUT/native" | progress
 }
 

@@ -30,6 +30,33 @@ static void flags_choose_the_back_end(STATE)
 	kcgmap_close(other);
 }
 
+static long resident_mib(void)
+{
+	char *status = read_file("/proc/self/status");
+	long kib = atol(strstr(status, "VmRSS:") + strlen("VmRSS:"));
+
+	free(status);
+	return kib / 1024;
+}
+
+static void a_handle_can_do_without_the_tid_table(STATE)
+{
+	pid_t pid = child_start(container_path(1, 1));
+	long before = resident_mib();
+	struct kcgmap *light;
+
+	module_load("");
+	assert_null(kcgmap_open(KCGMAP_NO_TID_TABLE | KCGMAP_HOST_TIDS));
+	assert_int_equal(errno, EINVAL);
+	light = kcgmap_open(KCGMAP_NO_TID_TABLE);
+	assert_non_null(light);
+	assert_int_equal(kcgmap_get_backend(light), KCGMAP_BACKEND_IOCTL);
+	assert_true(resident_mib() - before < 16);
+	child_stop(pid);
+	assert_string_equal(cgroup_of(light, kcgmap_lookup(light, pid)), container_path(1, 1));
+	kcgmap_close(light);
+}
+
 static void an_ended_thread_is_never_in_no_pod(STATE)
 {
 	pid_t pid = child_start(container_path(1, 1));
@@ -165,6 +192,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		fallback_test(flags_choose_the_back_end),
+		fallback_test(a_handle_can_do_without_the_tid_table),
 		fallback_test(an_ended_thread_is_never_in_no_pod),
 		fallback_test(a_sample_just_before_the_start_is_refused),
 		fallback_test(a_namespace_that_cannot_be_placed),

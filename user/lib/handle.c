@@ -8,12 +8,14 @@
 #include "backend.h"
 
 #define BACKEND_FLAGS (KCGMAP_REQUIRE_MODULE | KCGMAP_NO_MODULE)
+#define TABLE_FLAGS (KCGMAP_HOST_TIDS | KCGMAP_NO_TID_TABLE)
 
 static int open_backend(unsigned int flags, struct kcgmap **map)
 {
 	int err = -ENOENT;
 
-	if (flags & ~(KCGMAP_HOST_TIDS | BACKEND_FLAGS) || (flags & BACKEND_FLAGS) == BACKEND_FLAGS)
+	if (flags & ~(TABLE_FLAGS | BACKEND_FLAGS) || (flags & BACKEND_FLAGS) == BACKEND_FLAGS ||
+	    (flags & TABLE_FLAGS) == TABLE_FLAGS)
 		return -EINVAL;
 	if (!(flags & KCGMAP_NO_MODULE))
 		err = kcg_module_open(flags, map);

@@ -19,7 +19,7 @@ void roster_close(struct roster *roster)
 int roster_open(struct roster *roster, char **error)
 {
 	roster_close(roster);
-	roster->map = kcgmap_open(KCGMAP_HOST_TIDS | KCGMAP_REQUIRE_MODULE);
+	roster->map = kcgmap_open(KCGMAP_NO_TID_TABLE | KCGMAP_REQUIRE_MODULE);
 	if (!roster->map && (errno == ENOENT || errno == ENODEV))
 		roster->map = kcgmap_open(KCGMAP_NO_MODULE);
 	if (roster->map)

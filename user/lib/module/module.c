@@ -102,7 +102,7 @@ static void module_close(struct kcgmap *map)
 
 	kcg_module_free_cache(m);
 	if (m->header)
-		munmap((void *)m->header, m->header->size);
+		munmap((void *)m->header, m->mapped);
 	if (m->event_fd >= 0)
 		close(m->event_fd);
 	if (m->fd >= 0)
@@ -132,7 +132,7 @@ static int open_error(void)
 	return errno == EPERM ? -EACCES : -errno;
 }
 
-static int map_table(struct kcg_module *m)
+static int map_table(struct kcg_module *m, bool with_tids)
 {
 	struct kcgmap_header header;
 	void *base;
@@ -145,11 +145,17 @@ static int map_table(struct kcg_module *m)
 	if (header.magic != KCGMAP_MAGIC || header.version != KCGMAP_ABI_VERSION)
 		return -EPROTO;
 
-	base = mmap(NULL, header.size, PROT_READ, MAP_SHARED, m->fd, 0);
+	/* Every mapped page counts as resident, touched or not. */
+	m->mapped = header.size;
+	if (!with_tids && header.tids_offset > header.slots_offset &&
+	    header.tids_offset > header.cgroups_offset)
+		m->mapped = header.tids_offset;
+	base = mmap(NULL, m->mapped, PROT_READ, MAP_SHARED, m->fd, 0);
 	if (base == MAP_FAILED)
 		return open_error();
 	m->header = base;
-	m->map.tids = (const void *)((const char *)base + header.tids_offset);
+	if (with_tids)
+		m->map.tids = (const void *)((const char *)base + header.tids_offset);
 	m->map.slots = (const void *)((const char *)base + header.slots_offset);
 	m->cgroups = (const void *)((const char *)base + header.cgroups_offset);
 	m->seen = header.generation;
@@ -159,15 +165,18 @@ static int map_table(struct kcg_module *m)
 static int attach(struct kcg_module *m, unsigned int flags)
 {
 	struct kcgmap_ioc_info info = { .size = sizeof(info) };
+	bool with_tids;
 	int err;
 
 	m->fd = open(KCGMAP_PATH, O_RDONLY | O_CLOEXEC);
 	if (m->fd < 0 || ioctl(m->fd, KCGMAP_IOC_INFO, &info))
 		return open_error();
-	err = map_table(m);
+	with_tids = (flags & KCGMAP_HOST_TIDS || info.features & KCGMAP_INFO_HOST_TIDS) &&
+		    !(flags & KCGMAP_NO_TID_TABLE);
+	err = map_table(m, with_tids);
 	if (err)
 		return err;
-	if (flags & KCGMAP_HOST_TIDS || info.features & KCGMAP_INFO_HOST_TIDS) {
+	if (with_tids) {
 		m->map.backend = KCGMAP_BACKEND_MAPPED;
 		m->map.nr_mapped = m->header->nr_tids - 1;
 	} else {

@@ -18,6 +18,7 @@ struct kcg_module {
 	struct kcgmap map;
 	int fd;
 	const struct kcgmap_header *header;
+	size_t mapped; /* bytes */
 	const struct kcgmap_cgroup_entry *cgroups;
 	/* The generation that the waiting thread has been told of. */
 	uint64_t seen;
