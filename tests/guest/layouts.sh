@@ -114,7 +114,7 @@ no_qos() {
 	check 'the setting can be overridden' is_absent "$PID"
 	rmmod kcgmap
 	sync_files
-	says 'no pod cgroups and no module' "$POD_UID.*pod-1" kcgmap lookup "$PID"
+	says 'no pod cgroups and no module' "$POD_UID.*pod-1" kcgmap lookup -o json "$PID"
 	remove_node
 }
 
@@ -151,7 +151,7 @@ kind() {
 	done
 	log_link && sync_files
 	check_unnamed "the host's daemon names nothing in a kind node" "${pids[0]}"
-	in_node "${nodes[0]}" kcgmap sync --once --host-root "$WORK/node0"
+	in_node "${nodes[0]}" kcgmap sync --once --sources files --host-root "$WORK/node0"
 	check_named 'a node names its static pod' "${pids[0]}" team/static-node0/app-1
 	check_unnamed "and not the other node's, which has the same UID" "${pids[1]}"
 	for n in 0 1; do
@@ -208,7 +208,10 @@ hybrid() {
 	row_of "$PID"
 	check_eq 'hybrid, with a Guaranteed pod straight under kubepods' 'Guaranteed team/pod-1/app-1' \
 		"${ROW[2]} $NAMES"
-	says 'doctor takes missing controllers calmly' 'hybrid.*memory not available.*status 0$' \
+	says 'doctor sees that it is hybrid' 'cgroups +hybrid, with pods under / in the cgroupfs form' doctor
+	umount "${MOUNTS[0]}"
+	MOUNTS=("${MOUNTS[@]:1}")
+	says 'a controller that is not mounted is no error' 'cgroups +v1.*memory not available.*status 0$' \
 		eval 'doctor; echo status $?'
 	remove_node
 }

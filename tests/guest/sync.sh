@@ -134,11 +134,56 @@ once() {
 		env -u KCGMAP_HOST_ROOT kcgmap sync --once
 }
 
+untrusted_files() {
+	container 10 && containerd_bundle && chown 1000 "$ROOT/$TASKS/$ID/config.json" && owned=$PID
+	container 11 && containerd_bundle && chmod o+w "$ROOT/$TASKS/$ID/config.json" && open=$PID
+	container 12 && log_link && chown -h 1000 "$ROOT"/var/log/*/*pod-12_*
+	sync_files
+	check_unnamed "a user's bundle is no source" "$owned"
+	check_unnamed 'nor is one that anybody can write' "$open"
+	check_unnamed "nor are a user's logs" "$PID"
+}
+
+requests() {
+	grep -c url:/pods "$WORK/httpd.log"
+}
+
+# busybox serves $WORK as the read-only port would.
+requests_to_a_kubelet() {
+	local server before start n
+
+	httpd -f -vv -p 127.0.0.1:10255 -h "$WORK" 2>"$WORK/httpd.log" &
+	server=$!
+	container 13 && pods_file && cp "$WORK"/pods{.json,}
+	await 10 wget -qO- http://127.0.0.1:10255/pods
+	start_daemon --kubelet http://127.0.0.1:10255 --poll-interval 600
+	await 20 is_named "$PID" team/pod-13/app-1
+	before=$(requests) start=$SECONDS
+	for ((n = 100; n < 140; n++)); do
+		container "$n"
+	done
+	pods_file && cp "$WORK"/pods{.json,} && container $((n - 1))
+	check_named 'new workloads prompt a request long before the next poll' "$PID" team/pod-139/app-1
+	check '40 that are not listed cause at most a request a second' \
+		test $(($(requests) - before)) -le $((SECONDS - start + 2))
+	stop_daemon
+
+	kill -STOP "$server"
+	start_daemon --kubelet http://127.0.0.1:10255 --request-timeout 600
+	await 20 eval 'netstat -tn | grep -q ":10255 .*ESTABLISHED"'
+	container 14 && containerd_bundle
+	check_named 'a kubelet that hangs does not hold up names from files' "$PID" team/pod-14/app-1
+	kill -9 "$server"
+	wait "$server" 2>/dev/null
+}
+
 new_node /sys/fs/cgroup
 sources
 look_alikes
 failures
 reloads
 once
+untrusted_files
+requests_to_a_kubelet
 remove_node
 finish

@@ -33,7 +33,7 @@ refuses() { # TEST-NAME REGEX STATUS FLAG...
 
 precedence() {
 	check_eq 'a default' '/ default' "$(setting cgroup-root)"
-	put var/lib/kubelet/config.yaml 'kind: KubeletConfiguration\ncgroupRoot: /file/\nport: 10260\n'
+	put var/lib/kubelet/config.yaml 'kind: KubeletConfiguration\ncgroupRoot: /file/\nport: 10260.0\n'
 	check_eq "the kubelet's config file" '/file /var/lib/kubelet/config.yaml' "$(setting cgroup-root)"
 	check_match 'gives its port too' '^https://127.0.0.1:10260 ' "$(setting kubelet)"
 	put var/lib/kubelet/kubeadm-flags.env \

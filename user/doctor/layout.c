@@ -111,13 +111,13 @@ static void add_workloads(struct diagnosis *diagnosis, const struct census *cens
 		 census->nr_foreign + census->nr_look_alikes);
 	if (census->nr_nameable)
 		add_finding(diagnosis, LEVEL_WARNING,
-			    "the names of %zu workloads are known but not published; " FIX_DAEMON,
-			    census->nr_nameable);
+			    "the names of %zu workload%s are known but not published; " FIX_DAEMON,
+			    census->nr_nameable, plural(census->nr_nameable));
 	if (census->nr_unknown)
 		add_finding(
 			diagnosis, LEVEL_WARNING,
-			"no source knows the pods of %zu workloads; run 'kcgmap doctor PID' on one from 'kcgmap ps'",
-			census->nr_unknown);
+			"no source knows the pod of %zu workload%s; run 'kcgmap doctor PID' with a pid from 'kcgmap ps'",
+			census->nr_unknown, plural(census->nr_unknown));
 	if (stats->overflows)
 		add_finding(
 			diagnosis, LEVEL_WARNING,
@@ -133,7 +133,7 @@ void check_layout(struct diagnosis *diagnosis, const struct node *node, const st
 	struct census census = { 0 };
 
 	for (size_t i = 0; i < roster->count; i++)
-		if (!(roster->members[i].workload->flags & KCGMAP_WORKLOAD_ENDED))
+		if (!member_has_ended(&roster->members[i]))
 			count_member(&census, &roster->members[i]);
 	if (roster->map)
 		kcgmap_get_stats(roster->map, &stats, sizeof(stats));
@@ -183,7 +183,7 @@ void check_resources(struct diagnosis *diagnosis, const struct node *node)
 	};
 
 	add_fact(diagnosis, "machine", limits_json(&machine), "%s of memory, %" PRId64 " CPU%s",
-		 texts[0], machine.cpus, machine.cpus == 1 ? "" : "s");
+		 texts[0], machine.cpus, plural(machine.cpus));
 	add_fact(diagnosis, "limits", limits_json(&own), "memory %s, swap %s, cpu %s, cpuset %s",
 		 texts[1], texts[2], texts[3], texts[4]);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

@@ -27,6 +27,11 @@ char *file_read(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 
 bool file_exists(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 
+static inline const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 bool starts_with(const char *s, const char *prefix);
 bool ends_with(const char *s, const char *suffix);
 /* Whether two strings are equal or both NULL. */

@@ -76,6 +76,19 @@ static int64_t read_cpus(const char *dir, bool v1)
 	return count ?: LIMIT_NOT_AVAILABLE;
 }
 
+/* The root of cgroup v2 has no files for limits, since it can have none. */
+static bool is_v2_root_with(const char *dir, const char *controller)
+{
+	char *text = file_exists("%s/cgroup.type", dir) ? NULL :
+							  file_read("%s/cgroup.controllers", dir);
+	bool found = false;
+
+	for (char *rest = text, *name; !found && (name = strsep(&rest, " "));)
+		found = !strcmp(name, controller);
+	free(text);
+	return found;
+}
+
 static int64_t lowest(const struct cgroup_mounts *mounts, const char *controller,
 		      const char *cgroup, limit_reader *reader)
 {
@@ -83,9 +96,7 @@ static int64_t lowest(const struct cgroup_mounts *mounts, const char *controller
 	char *dir = !mount ? NULL : cgroup ? cgroup_dir(mount, cgroup) : xstrdup(mount->dir);
 	int64_t limit = LIMIT_NOT_AVAILABLE;
 
-	/* The root of cgroup v2 has no files for limits, since it can have none. */
-	if (dir && !mount->controllers && reader != read_cpus &&
-	    !file_exists("%s/cgroup.type", dir))
+	if (dir && is_v2_root_with(dir, controller))
 		limit = LIMIT_NONE;
 	while (dir) {
 		int64_t value = reader(dir, mount->controllers);

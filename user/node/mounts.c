@@ -102,12 +102,19 @@ static unsigned int hierarchy_of(const struct cgroup_mount *mount)
 	return hierarchy;
 }
 
+bool in_initial_cgroup_namespace(void)
+{
+	struct stat st;
+
+	return stat("/proc/self/ns/cgroup", &st) || st.st_ino == INITIAL_CGROUP_NAMESPACE;
+}
+
 static char *find_host_path(const struct cgroup_mount *mount, struct netlink *netlink)
 {
 	char *path = NULL, *error = NULL;
 	struct stat st;
 
-	if (stat("/proc/self/ns/cgroup", &st) || st.st_ino == INITIAL_CGROUP_NAMESPACE)
+	if (in_initial_cgroup_namespace())
 		return xstrdup(mount->root);
 	if (stat(mount->dir, &st))
 		return NULL;

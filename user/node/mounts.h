@@ -23,6 +23,8 @@ struct cgroup_mounts {
 void cgroup_mounts_read(struct cgroup_mounts *mounts, const char *under);
 void cgroup_mounts_free(struct cgroup_mounts *mounts);
 
+bool in_initial_cgroup_namespace(void);
+
 /* The v1 mount of @controller, else the v2 mount, else NULL. */
 const struct cgroup_mount *cgroup_mount_of(const struct cgroup_mounts *mounts,
 					   const char *controller);

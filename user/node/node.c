@@ -68,8 +68,11 @@ static void detect_cgroups(struct node *node)
 
 	cgroup_mounts_read(&node->mounts, settings->value[SET_CGROUP_MOUNT]);
 	mount = cgroup_mount_main(&node->mounts);
-	if (!mount)
+	if (!mount) {
+		if (!settings->given[SET_CGROUP_MOUNT] && in_initial_cgroup_namespace())
+			settings_offer(settings, SET_NODE_CGROUP, "/", ORIGIN_DEFAULT);
 		return;
+	}
 	dir = xstrdup(mount->dir);
 	/* The v1 hierarchies are mounted side by side. */
 	if (mount->controllers && node->mounts.count > 1)

@@ -69,7 +69,7 @@ static const struct setting table[NR_SETTINGS] = {
 	[SET_CGROUP_DRIVER] = { "cgroup-driver", "DRIVER",
 		"the kubelet's cgroupDriver", NULL, &value_driver },
 	[SET_CGROUPS_PER_QOS] = { "cgroups-per-qos", NULL,
-		"the kubelet's cgroupsPerQOS", "true", &value_boolean },
+		"the kubelet's cgroupsPerQOS: =true or =false", "true", &value_boolean },
 	[SET_LISTEN] = { "listen", "ADDR:PORT",
 		"serve /healthz and /metrics", NULL, &value_listen },
 	[SET_GROUP] = { "group", "GROUP",
@@ -243,8 +243,8 @@ void settings_print_help(void)
 	     "file. Those of the node are detected; 'kcgmap doctor' shows from where.");
 	for (int id = 0; id < NR_USER_SETTINGS; id++) {
 		const struct setting *setting = &table[id];
-		int width = printf("      --%s%s%s", setting->name,
-				   setting->argument ? " " : "[=BOOL]", setting->argument ?: "");
+		int width = printf("      --%s%s%s", setting->name, setting->argument ? " " : "",
+				   setting->argument ?: "");
 
 		printf("%*s%s", width < 34 ? 34 - width : 2, "", setting->help);
 		if (setting->fallback && strcmp(setting->fallback, "false"))

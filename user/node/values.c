@@ -64,7 +64,13 @@ static char *parse_group(const char *text)
 
 static char *parse_port(const char *text)
 {
-	return is_number(text, UINT16_MAX) ? xasprintf("%lu", strtoul(text, NULL, 10)) : NULL;
+	char *end;
+	double port = strtod(text, &end);
+
+	/* The kubelet takes 10250.0 too, as some generators write it. */
+	if (*end || !(port >= 0 && port <= UINT16_MAX) || port != (int)port)
+		return NULL;
+	return xasprintf("%d", (int)port);
 }
 
 static char *parse_listen(const char *text)

@@ -53,8 +53,12 @@ static void detect(struct daemon *daemon)
 
 static void collect(struct daemon *daemon, struct source *source)
 {
+	bool had_pods = daemon->catalog.pods.count;
+
 	source->ops->collect(source, &daemon->node, &daemon->catalog);
-	if (daemon->catalog.evidence_changed)
+	/* The first pod shows that a kubelet has started since we looked for one. */
+	if (daemon->catalog.evidence_changed ||
+	    (!daemon->node.kubelet_found && !had_pods && daemon->catalog.pods.count))
 		detect(daemon);
 }
 
@@ -219,8 +223,7 @@ static void keep_up(struct daemon *daemon, bool review)
 		daemon->catalog.names_changed = true;
 		daemon->sweep_due = now + SWEEP_MS;
 	}
-	if (now >= daemon->detect_due ||
-	    (review && (!daemon->node.kubelet_found || daemon->problem)))
+	if (now >= daemon->detect_due || (review && daemon->problem))
 		detect(daemon);
 	if (review)
 		daemon->review_due = now + REVIEW_MS;
@@ -234,8 +237,7 @@ static void step(struct daemon *daemon, unsigned int ready)
 	int result = follow_module(daemon, &error);
 
 	keep_up(daemon, review);
-	/* Without the module nothing tells of a new cgroup, but a source's news hints at one. */
-	if (result > 0 || (!result && (review || (ready && !roster_has_module(&daemon->roster)))))
+	if (result > 0 || (!result && review))
 		result = list_workloads(daemon, review, &error);
 	look = review || result > 0;
 	for (size_t i = 0; i < daemon->sources.count; i++)

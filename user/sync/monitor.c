@@ -207,11 +207,11 @@ struct monitor *monitor_start(const char *address, char **error)
 	monitor->started = now_ms();
 	pthread_mutex_init(&monitor->lock, NULL);
 	if (fd >= 0)
-		monitor->server = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL,
-						   on_request, monitor, MHD_OPTION_LISTEN_SOCKET,
-						   fd, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
-						   MHD_OPTION_CONNECTION_TIMEOUT,
-						   CONNECTION_SECONDS, MHD_OPTION_END);
+		monitor->server = MHD_start_daemon(
+			MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, on_request, monitor,
+			MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+			MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_MAX / 4,
+			MHD_OPTION_CONNECTION_TIMEOUT, CONNECTION_SECONDS, MHD_OPTION_END);
 	if (monitor->server)
 		return monitor;
 	set_error(error, 0, "can't listen on %s: %s; give --listen another address", address,
@@ -229,6 +229,18 @@ void monitor_stop(struct monitor *monitor)
 	free(monitor);
 }
 
+static void count_workloads(struct figures *figures, const struct roster *roster)
+{
+	for (size_t i = 0; i < roster->count; i++) {
+		figures->nr_unnamed += member_is_unnamed(&roster->members[i]);
+		figures->stats.ended += member_has_ended(&roster->members[i]);
+	}
+	figures->stats.live = roster->count - figures->stats.ended;
+	/* Without the module, this would walk the whole cgroup tree. */
+	if (figures->module)
+		kcgmap_get_stats(roster->map, &figures->stats, sizeof(figures->stats));
+}
+
 void monitor_update(struct monitor *monitor, const struct roster *roster,
 		    const struct sources *sources, const struct progress *progress)
 {
@@ -240,10 +252,7 @@ void monitor_update(struct monitor *monitor, const struct roster *roster,
 		.nr_sources = sources->count,
 	};
 
-	if (roster->map)
-		kcgmap_get_stats(roster->map, &figures.stats, sizeof(figures.stats));
-	for (size_t i = 0; i < roster->count; i++)
-		figures.nr_unnamed += member_is_unnamed(&roster->members[i]);
+	count_workloads(&figures, roster);
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source *source = sources->all[i];
 

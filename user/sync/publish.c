@@ -82,7 +82,7 @@ static bool has_live_bare_workload(const struct roster *roster)
 	for (size_t i = 0; i < roster->count; i++)
 		if (place_is_ours(&roster->members[i].place) &&
 		    roster->members[i].place.form == FORM_BARE &&
-		    !(roster->members[i].workload->flags & KCGMAP_WORKLOAD_ENDED))
+		    !member_has_ended(&roster->members[i]))
 			return true;
 	return false;
 }

@@ -62,7 +62,7 @@ int roster_refresh(struct roster *roster, struct member *member)
 	return describe(roster, member->workload->id, member);
 }
 
-static bool has_ended(const struct member *member)
+bool member_has_ended(const struct member *member)
 {
 	return member->workload->flags & KCGMAP_WORKLOAD_ENDED;
 }
@@ -88,7 +88,7 @@ int roster_update(struct roster *roster, bool all)
 			kcgmap_release(old[next++].workload);
 		if (next < nr_old && old[next].workload->id == ids[i]) {
 			*member = old[next++];
-			if (all && !has_ended(member))
+			if (all && !member_has_ended(member))
 				err = describe(roster, ids[i], member);
 		} else {
 			err = describe(roster, ids[i], member);
@@ -185,5 +185,6 @@ void roster_judge(struct roster *roster, const struct node *node, struct catalog
 
 bool member_is_unnamed(const struct member *member)
 {
-	return member->verdict >= VERDICT_UNKNOWN && !has_ended(member) && !member->workload->pod;
+	return member->verdict >= VERDICT_UNKNOWN && !member_has_ended(member) &&
+	       !member->workload->pod;
 }

@@ -51,6 +51,7 @@ int roster_refresh(struct roster *roster, struct member *member);
 
 void roster_judge(struct roster *roster, const struct node *node, struct catalog *catalog);
 
+bool member_has_ended(const struct member *member);
 /* Whether @member is live and ours, and lacks the name of its pod. */
 bool member_is_unnamed(const struct member *member);
 

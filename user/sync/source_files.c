@@ -44,21 +44,23 @@ struct scan {
 /* Takes one entry of scan->dir. Return: whether it told of a pod. */
 typedef bool entry_reader(struct scan *scan, const char *name);
 
-/* Watch the directory of @path, or the nearest above it that exists. */
-static void watch_for(const struct scan *scan, const char *path)
+/* Watch the directory of @path, or the nearest above it that exists. Return: the watch, or -1. */
+static int watch_for(const struct scan *scan, const char *path)
 {
 	const uint32_t mask = IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_MASK_ADD;
 	uint32_t writes = ends_with(path, "/config.json") ? IN_CLOSE_WRITE : 0;
 	char *dir = xstrdup(path), *slash;
+	int watch = -1;
 
 	while (scan->source->fd >= 0 && (slash = strrchr(dir, '/'))) {
 		*slash = '\0';
-		if (inotify_add_watch(scan->source->fd, *dir ? dir : "/", mask | writes) >= 0 ||
-		    errno != ENOENT)
+		watch = inotify_add_watch(scan->source->fd, *dir ? dir : "/", mask | writes);
+		if (watch >= 0 || errno != ENOENT)
 			break;
 		writes = 0;
 	}
 	free(dir);
+	return watch;
 }
 
 /* What a pod or a user could have written is no source. */
@@ -98,8 +100,10 @@ static bool read_config(struct scan *scan, enum runtime runtime, const char *id,
 
 static bool read_bundle(struct scan *scan, const char *id)
 {
-	bool crio = strstr(strrchr(scan->dir, '/') ?: scan->dir, "-containers"), found;
+	/* CRI-O's directory is named after its storage driver. */
+	bool crio = ends_with(scan->dir, "-containers"), found;
 	char *path;
+	int watch;
 
 	if (!is_container_id(id))
 		return false;
@@ -108,8 +112,11 @@ static bool read_bundle(struct scan *scan, const char *id)
 	if (!has_trusted_entry(scan, id, S_IFDIR))
 		return false;
 	path = xasprintf("%s/%s/%sconfig.json", scan->dir, id, crio ? "userdata/" : "");
-	watch_for(scan, path);
+	watch = watch_for(scan, path);
 	found = read_config(scan, crio ? RUNTIME_CRIO : RUNTIME_CONTAINERD, id, path);
+	/* Every exec probe writes a file there. */
+	if (found && watch >= 0)
+		inotify_rm_watch(scan->source->fd, watch);
 	free(path);
 	return found;
 }
@@ -174,7 +181,7 @@ static size_t take_count(struct scan *scan)
 static void scan_all(struct scan *scan, const struct node *node)
 {
 	char *const *value = node->settings.value;
-	size_t bundles, pods;
+	size_t bundles, pods, links;
 
 	if (value[SET_BUNDLE_DIR])
 		scan_dir(scan, node, value[SET_BUNDLE_DIR], read_bundle);
@@ -184,8 +191,9 @@ static void scan_all(struct scan *scan, const struct node *node)
 	scan_dir(scan, node, value[SET_POD_LOGS_DIR], read_log_dir);
 	pods = take_count(scan);
 	scan_dir(scan, node, CONTAINER_LOGS, read_log_link);
-	set_string(&scan->source->summary, "%zu bundles, logs of %zu pods and %zu containers",
-		   bundles, pods, take_count(scan));
+	links = take_count(scan);
+	set_string(&scan->source->summary, "%zu bundle%s, logs of %zu pod%s and %zu container%s",
+		   bundles, plural(bundles), pods, plural(pods), links, plural(links));
 }
 
 static void files_collect(struct source *source, const struct node *node, struct catalog *catalog)

@@ -72,8 +72,8 @@ static void report(struct kubelet *kubelet, struct pod_list *pods, int state, co
 		pod_list_free(result->pods);
 		result->pods = pods;
 		result->last_success = now_ms();
-		set_string(&result->summary, "%zu pods from %s", pods->nr_pods,
-			   value[SET_PODS_FILE] ?: value[SET_KUBELET]);
+		set_string(&result->summary, "%zu pod%s from %s", pods->nr_pods,
+			   plural(pods->nr_pods), value[SET_PODS_FILE] ?: value[SET_KUBELET]);
 		if (pods->nr_skipped)
 			set_string(&result->summary, "%s, and %zu without a name or UID",
 				   result->summary, pods->nr_skipped);

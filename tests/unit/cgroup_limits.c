@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Effective limits, from directories that stand for cgroups. */
+#include <ftw.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "common/alloc.h"
+#include "node/limits.h"
+
+static void put(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "w");
+
+	assert_non_null(file);
+	fprintf(file, "%s\n", text);
+	fclose(file);
+}
+
+static void expect(struct cgroup_mount mount, const char *cgroup, struct limits want)
+{
+	struct limits got = limits_of_cgroup(&(struct cgroup_mounts){ &mount, 1 }, cgroup);
+
+	assert_int_equal(got.memory, want.memory);
+	assert_int_equal(got.swap, want.swap);
+	assert_int_equal(got.millicpus, want.millicpus);
+	assert_int_equal(got.cpus, want.cpus);
+}
+
+static const struct limits unavailable = { LIMIT_NOT_AVAILABLE, LIMIT_NOT_AVAILABLE,
+					   LIMIT_NOT_AVAILABLE, LIMIT_NOT_AVAILABLE };
+
+static void test_v2_takes_the_lowest(void **state)
+{
+	const struct cgroup_mount node = { .dir = "top", .host_path = "/node" };
+	const struct limits pod = { 1000, LIMIT_NOT_AVAILABLE, 250, 4 };
+
+	(void)state;
+	put("top/memory.max", "1000");
+	put("top/cpu.max", "max 100000");
+	put("top/cpuset.cpus.effective", "0-2,7");
+	put("top/pod/memory.max", "2000");
+	put("top/pod/cpu.max", "5000 20000");
+	expect(node, "/node/pod", pod);
+	expect(node, NULL, (struct limits){ 1000, LIMIT_NOT_AVAILABLE, LIMIT_NONE, 4 });
+	expect(node, "/other/pod", unavailable);
+	expect(node, "/node/gone", unavailable);
+	expect((struct cgroup_mount){ .dir = "top" }, "/node/pod", pod);
+}
+
+static void test_v1_with_and_without_swap_accounting(void **state)
+{
+	const struct cgroup_mount memory = { "top", "/", "/", "rw,memory" };
+	struct limits want = unavailable;
+
+	(void)state;
+	put("top/memory.stat", "cache 1\nhierarchical_memory_limit 9223372036854771712");
+	want.memory = LIMIT_NONE;
+	expect(memory, "/pod", want);
+	put("top/pod/memory.stat", "cache 1\nhierarchical_memory_limit 4096");
+	put("top/pod/memory.limit_in_bytes", "4096");
+	want.memory = 4096;
+	expect(memory, "/pod", want);
+	put("top/pod/memory.memsw.limit_in_bytes", "12288");
+	want.swap = 8192;
+	expect(memory, "/pod", want);
+}
+
+static void expect_text(char *got, const char *want)
+{
+	assert_string_equal(got, want);
+	free(got);
+}
+
+static void test_formats(void **state)
+{
+	(void)state;
+	expect_text(limit_format_bytes(64 << 20), "64Mi");
+	expect_text(limit_format_bytes(1536 << 20), "1536Mi");
+	expect_text(limit_format_bytes(0), "0");
+	expect_text(limit_format_bytes(LIMIT_NOT_AVAILABLE), "not available");
+	expect_text(limit_format_millicpus(1500), "1500m");
+	expect_text(limit_format_millicpus(2000), "2");
+	expect_text(limit_format_millicpus(LIMIT_NONE), "none");
+}
+
+static int enter_directory(void **state)
+{
+	*state = xstrdup("/tmp/kcgmap-limits.XXXXXX");
+	return !mkdtemp(*state) || chdir(*state) || mkdir("top", 0700) || mkdir("top/pod", 0700);
+}
+
+static int remove_one(const char *path, const struct stat *st, int type, struct FTW *ftw)
+{
+	(void)st, (void)type, (void)ftw;
+	return remove(path);
+}
+
+static int remove_directory(void **state)
+{
+	int err = chdir("/") || nftw(*state, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+
+	free(*state);
+	return err;
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_v2_takes_the_lowest),
+		cmocka_unit_test(test_v1_with_and_without_swap_accounting),
+		cmocka_unit_test(test_formats),
+	};
+
+	return cmocka_run_group_tests(tests, enter_directory, remove_directory);
+}
