@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317  # functions are called through check and await
 # usage: layouts.sh [FUNCTION...]
 # Node layouts made by hand, and the replies captured from real ones.
 # shellcheck source=tests/guest/lib/node.sh
@@ -216,7 +217,8 @@ hybrid() {
 	remove_node
 }
 
-for layout in ${*:-captures wrong_config mismatch roots no_qos kind hybrid}; do
+[ $# != 0 ] || set -- captures wrong_config mismatch roots no_qos kind hybrid
+for layout; do
 	"$layout"
 done
 finish

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317  # functions are called through check and await
 # The daemon's life on a node made by hand: sources, look-alikes, reloads, and no module.
 # shellcheck source=tests/guest/lib/node.sh
 . /kcgmap/tests/guest/lib/node.sh

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317  # functions are called through check and await
 # usage: sync_bench.sh [PODS]
 # The daemon's memory, writes and time, for PODS pods (250) of 20 kB each in /pods, and for ten
 # times as many. Each pod has two containers. Run it with -i, where time counts instructions.

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317  # functions are called through check and await
 # The kubelet's client against a stand-in on loopback: TLS, credentials and faults.
 # shellcheck source=tests/lib.sh
 . "${0%/*}/../lib.sh"

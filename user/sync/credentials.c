@@ -77,12 +77,12 @@ static char *decode_base64(const char *text)
 /* The "user", say, in the element of "users" that is called @name. */
 static const json_t *find_named(const json_t *config, const char *kind, const char *name)
 {
-	char *plural = xasprintf("%ss", kind);
-	const json_t *list = json_object_get(config, plural);
+	char *list_key = xasprintf("%ss", kind);
+	const json_t *list = json_object_get(config, list_key);
 	json_t *element;
 	size_t i;
 
-	free(plural);
+	free(list_key);
 	json_array_foreach(list, i, element)
 		if (name ? same_text(member_text(element, "name"), name) :
 			   json_array_size(list) == 1)

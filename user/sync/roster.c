@@ -103,7 +103,7 @@ int roster_update(struct roster *roster, bool all)
 		kcgmap_release(old[next++].workload);
 	free(old);
 	free(ids);
-	return failure ?: nr_new;
+	return failure ? failure : nr_new;
 }
 
 /* How much speaks for @member being in its pod's real cgroup. */

@@ -26,7 +26,7 @@ static int run(struct settings *given, int argc, char **argv)
 		{},
 	};
 	bool once = false;
-	int option;
+	int option, status;
 
 	while ((option = settings_getopt(given, argc, argv, ":h", options)) != -1) {
 		if (option != '1')
@@ -35,7 +35,10 @@ static int run(struct settings *given, int argc, char **argv)
 	}
 	if (optind < argc)
 		return log_usage("sync", "unexpected argument '%s'", argv[optind]);
-	return settings_complete(given, "sync") ?: once ? sync_once(given) : sync_forever(given);
+	status = settings_complete(given, "sync");
+	if (status)
+		return status;
+	return once ? sync_once(given) : sync_forever(given);
 }
 
 int cmd_sync(int argc, char **argv)

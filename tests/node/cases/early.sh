@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317  # functions are called through check and await
 # With no credentials and no kubelet's API: are names there before a container's entry point runs?
 # Each entry point is "cat /proc/kcgmap", so its log shows its own row as it was then.
 # shellcheck source=tests/node/lib.sh

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck disable=SC2317  # functions are called through check and await
 # The daemon against a real kubelet and API server, as an account with the least rights.
 # shellcheck source=tests/node/lib.sh
 . /kcgmap/tests/node/lib.sh
