@@ -101,7 +101,7 @@ configure_for_clang() {
 	local options='CC_IS_GCC|GCC_VERSION|CC_IMPLICIT_FALLTHROUGH|CC_HAS_MIN_FUNCTION_ALIGNMENT'
 
 	options+='|FTRACE_MCOUNT_USE_CC|INIT_STACK_ALL_ZERO|MITIGATION_(RETHUNK|SLS)|USE_X86_SEG_SUPPORT'
-	options+='|CC_HAS_NAMED_AS|CC_(NO_)?STRINGOP_OVERFLOW|CC_NO_ARRAY_BOUNDS'
+	options+='|CC_HAS_NAMED_AS|CC_(NO_)?STRINGOP_OVERFLOW|CC_NO_ARRAY_BOUNDS|HAVE_OBJTOOL_NOP_MCOUNT'
 	sed -Ei "/CONFIG_($options)\b/d" "$DIR"/build/include/{config/auto.conf,generated/autoconf.h}
 	printf 'CONFIG_%s=y\n' CC_IS_CLANG FTRACE_MCOUNT_USE_OBJTOOL >>"$DIR/build/include/config/auto.conf"
 }
