@@ -50,7 +50,6 @@ module_files()
 {
 	$1 module . "$module_source"
 	$1 data packaging/dkms/modules-load.conf "$PREFIX/lib/modules-load.d/kcgmap.conf"
-	$1 data packaging/dkms/override.conf "$etcdir/dkms/kcgmap.conf"
 	$1 program packaging/dkms/kernel-hook "$etcdir/kernel/postinst.d/kcgmap"
 	$1 program packaging/dkms/kernel-hook "$etcdir/kernel/header_postinst.d/kcgmap"
 }

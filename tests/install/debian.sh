@@ -3,8 +3,8 @@
 # usage: tests/install/debian.sh [STAGE...]
 #
 # Installs kcgmap on a clean Debian 12 in QEMU, one boot for each stage (default: all):
-#   install  the packages, and kernels that the module doesn't support
-#   kernel   after "install": a second kernel
+#   install  the packages
+#   kernel   after "install": kernels that the module doesn't support, and one that it does
 #   upgrade  after "kernel": boots that kernel, upgrades the packages and purges them
 #   source   on a clean system again: "make install" from a clone of HEAD, and "make uninstall"
 # The disks stay in .build/debian, so a later stage can be run again alone.
