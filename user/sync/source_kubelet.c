@@ -177,7 +177,9 @@ static int ask(struct kubelet *kubelet)
 	if (!state && wants_configz(kubelet)) {
 		int before = kubelet->configz_state;
 
-		announce(kubelet);
+		/* A kubelet's first pods wait for its cgroupRoot, which tells look-alikes apart. */
+		if (kubelet->configz_due)
+			announce(kubelet);
 		kubelet->configz_due = now_ms() + CONFIGZ_INTERVAL_MS;
 		kubelet->configz_state = -fetch_configz(kubelet, &kubelet->configz_error);
 		if (kubelet->configz_state != before)
