@@ -5,6 +5,8 @@
 #define SEC(name)
 #define __user
 #define __rcu
+#define ____cacheline_aligned_in_smp
+#define ____cacheline_aligned
 
 #define EACH(item, from) for (item = first(from); item; item = following(item))
 #define css_for_each_descendant_pre(item, root) EACH(item, root)

@@ -77,12 +77,16 @@ lint_module() {
 
 # A test that the plan forgot would never fail.
 lint_plan() {
-	local planned test status=0
+	local planned test name status=0
 
 	planned=$(tests/run -l -s all && tests/run -l -s soak) || return
-	for test in $(cd tests && ls unit/*.c fuzz/*.c host/*.sh guest/*.sh node/cases/*.sh); do
-		[[ $planned == *" $test"* ]] || grep -rqF "${test##*/}" tests --include='*.sh' --include='*.mk' \
-			--exclude="${test##*/}" || ! echo "tests/$test is not in tests/plan" || status=1
+	for test in tests/{unit,fuzz}/*.c tests/{host,guest,node/cases}/*.sh; do
+		name=${test##*/}
+		# Another test may run it, or be told its name in the plan.
+		[[ $planned$'\n' == *" ${test#tests/}"* || $planned$'\n' == *" ${name%.sh}"$'\n'* ]] && continue
+		grep -rqF "$name" tests --include='*.sh' --include='*.mk' --exclude="$name" && continue
+		echo "$test is not in tests/plan"
+		status=1
 	done
 	return "$status"
 }
