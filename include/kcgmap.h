@@ -61,6 +61,7 @@ enum kcgmap_backend kcgmap_get_backend(const struct kcgmap *map);
 
 /**
  * kcgmap_lookup() - the workload of thread @tid, live or ended
+ * @tid: in the pid namespace of whoever opened @map, unless KCGMAP_HOST_TIDS
  *
  * Return:
  *   > 0          a workload id: opaque, unique within one boot
@@ -106,7 +107,8 @@ void kcgmap_lookup_batch(struct kcgmap *map, const pid_t *tids, const uint64_t *
  * no system call. The answer is about that hierarchy alone: on a hybrid node
  * whose runtime leaves cgroup v2 unused, a pod's v2 cgroup is in no pod.
  *
- * Return: as kcgmap_lookup(); -ESRCH if no thread was seen in the cgroup.
+ * Return: as kcgmap_lookup(); -ESRCH if no thread was seen in the cgroup, or if
+ * it was removed so long ago that its entry has given way.
  */
 int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_id);
 
@@ -217,14 +219,14 @@ int kcgmap_wait(struct kcgmap *map, int timeout_ms);
 
 /*
  * A descriptor for poll(2), owned by @map, or a negative errno. When it is
- * readable, call kcgmap_wait() with no timeout; that may still return 0.
+ * readable, call kcgmap_wait() with a timeout of 0; that may still return 0.
  */
 int kcgmap_get_event_fd(struct kcgmap *map);
 
 struct kcgmap_stats {
 	uint64_t live; /* workloads whose cgroup exists */
 	uint64_t ended; /* workloads kept after their cgroup was removed */
-	uint64_t overflows; /* cgroups answered with -ENOSPC */
+	uint64_t overflows; /* times that a cgroup was past one of the module's limits */
 	uint64_t recycled; /* ended workloads that gave way to new ones */
 	uint64_t memory; /* the module's, in bytes */
 };

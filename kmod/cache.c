@@ -113,7 +113,8 @@ static int find_victim(u64 key, enum worth limit)
 	return victim;
 }
 
-void kcg_cache_store(u64 key, s64 answer, bool foreign)
+/* Return: false if all entries that it could take are worth more. */
+bool kcg_cache_store(u64 key, s64 answer, bool foreign)
 {
 	struct kcgmap_cgroup_entry *entry;
 	int i = find(key);
@@ -122,7 +123,7 @@ void kcg_cache_store(u64 key, s64 answer, bool foreign)
 	if (i < 0 && key)
 		i = find_victim(key, foreign ? WORTH_FOREIGN : WORTH_REMOVED_WORKLOAD);
 	if (i < 0)
-		return;
+		return false;
 	entry = &kcg_table.cgroups[i];
 	/* The word is the entry's sequence count: 0 while the key changes, then a later time. */
 	if (entry->key != key) {
@@ -131,6 +132,7 @@ void kcg_cache_store(u64 key, s64 answer, bool foreign)
 	}
 	smp_store_release(&entry->word, kcg_make_word(answer, ktime_get_ns()));
 	smp_store_release(&entry_flags[i], foreign ? ENTRY_FOREIGN : 0);
+	return true;
 }
 
 void kcg_cache_removed(u64 key)

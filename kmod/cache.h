@@ -18,7 +18,7 @@ s64 kcg_cache_last(u64 key);
 s64 kcg_cache_current(u64 key);
 
 /* These need kcg_store_lock. */
-void kcg_cache_store(u64 key, s64 answer, bool foreign);
+bool kcg_cache_store(u64 key, s64 answer, bool foreign);
 void kcg_cache_removed(u64 key);
 void kcg_cache_expire(u64 key);
 void kcg_cache_expire_all(void);

@@ -156,6 +156,7 @@ static int run(const struct command *command, struct kcg_reader *reader, void __
 		return err;
 	if (arg.flags)
 		return -EINVAL;
+	arg.size = known;
 	err = command->handler(reader, &arg);
 	if (command->replies && (!err || err == -ERANGE) && copy_to_user(user, &arg, known))
 		return -EFAULT;

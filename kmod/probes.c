@@ -32,8 +32,10 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 static void on_move(void *data, struct cgroup *cgrp, const char *path, struct task_struct *task,
 		    bool threadgroup)
 {
-	if (kcg_hierarchy_is_followed(cgrp->root))
-		kcg_task_moved(task, threadgroup);
+	if (!kcg_hierarchy_is_followed(cgrp->root))
+		return;
+	kcg_cgroup_entered(cgrp);
+	kcg_task_moved(task, threadgroup);
 }
 
 static void on_rmdir(void *data, struct cgroup *cgrp, const char *path)

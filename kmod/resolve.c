@@ -40,6 +40,8 @@ static void next_epoch(void)
 	lockdep_assert_held(&kcg_store_lock);
 	/* Pairs with the acquire in task.c: with the new epoch, the entries are seen expired. */
 	smp_store_release(&kcg_epoch, kcg_epoch + 1);
+	/* Pairs with track(): the epoch is out before the caller looks for threads. */
+	smp_mb();
 }
 
 static struct cgroup *searched_part(struct cgroup *cgrp)
@@ -103,6 +105,7 @@ static s64 learn_locked(struct cgroup *cgrp, const char *path)
 {
 	bool foreign = !uid_eq(kcg_cgroup_owner(cgrp), GLOBAL_ROOT_UID);
 	u64 key = key_of(cgrp);
+	bool newly_refused;
 	s64 answer;
 
 	/*
@@ -112,9 +115,9 @@ static s64 learn_locked(struct cgroup *cgrp, const char *path)
 	if (!(READ_ONCE(cgrp->self.flags) & CSS_ONLINE))
 		return -ESRCH;
 	answer = classify(cgrp, path ?: path_from_names(cgrp), &foreign);
-	if (answer == -ENOSPC && kcg_cache_last(key) != -ENOSPC)
+	newly_refused = answer == -ENOSPC && kcg_cache_last(key) != -ENOSPC;
+	if (!kcg_cache_store(key, answer, foreign) || newly_refused)
 		kcg_count(nr_overflows, 1);
-	kcg_cache_store(key, answer, foreign);
 	return answer;
 }
 
@@ -142,10 +145,19 @@ static s64 resolve_cgroup(struct cgroup *cgrp, enum kcg_context context)
 {
 	s64 answer = kcg_cache_current(key_of(cgrp));
 
-	/* Forks leave the retry for a slot to others, so a flood of them takes no lock. */
-	if (likely(answer >= 0) || (answer == -ENOSPC && context == KCG_IN_FORK))
+	/* Asking for a slot again takes the shared lock, so no probe does it for each thread. */
+	if (likely(answer >= 0) || (answer == -ENOSPC && context != KCG_IN_SWEEP))
 		return answer;
 	return learn(cgrp, context);
+}
+
+/* Threads have moved to @cgrp. If it was refused a slot, there may be one now. */
+void kcg_cgroup_entered(struct cgroup *cgrp)
+{
+	rcu_read_lock();
+	if (kcg_cache_current(key_of(cgrp)) == -ENOSPC)
+		learn(cgrp, KCG_IN_CGROUP_OP);
+	rcu_read_unlock();
 }
 
 static unsigned long controllers_outside_v2(void)

@@ -22,9 +22,10 @@ extern unsigned long kcg_epoch;
 s64 kcg_resolve(struct css_set *cset, enum kcg_context context);
 void kcg_resolve_roots(void);
 
-/* For the probes. These return whether threads that were refused a slot may get one now. */
+/* For the probes. The first two return whether threads that were refused a slot may get one. */
 bool kcg_cgroup_removed(struct cgroup *cgrp);
 bool kcg_cgroup_renamed(struct cgroup *cgrp);
+void kcg_cgroup_entered(struct cgroup *cgrp);
 void kcg_hierarchy_changed(struct cgroup_root *root, bool exists);
 
 int kcg_set_cgroups_per_qos(const char *root, bool per_qos);

@@ -98,7 +98,6 @@ int kcg_table_init(void)
 		.nr_slots = KCG_NR_SLOTS,
 		.cgroup_bits = KCG_CGROUP_BITS,
 		.cgroup_probes = KCG_CGROUP_PROBES,
-		.load_ns = ktime_get_ns(),
 	};
 	void *base;
 

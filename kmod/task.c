@@ -84,6 +84,8 @@ static void track(struct pass *pass, struct task_struct *task, bool forked)
 	resolve(pass, task, pass->context);
 
 	raw_spin_lock_irqsave(lock, flags);
+	/* Pairs with next_epoch(): a walk that misses a new thread has had its epoch seen here. */
+	smp_mb__after_spinlock();
 	/* The recheck: a move that came since has had its turn at the word, or waits for it. */
 	resolve(pass, task, pass->context == KCG_IN_SWEEP ? KCG_IN_FORK : pass->context);
 	if (forked || should_update(task, tid, pass->answer)) {
@@ -214,6 +216,7 @@ void kcg_task_start(void)
 	kcg_resolve_roots();
 	rcu_read_unlock();
 	kcg_sweep();
+	kcg_table.header->load_ns = ktime_get_ns();
 }
 
 void kcg_task_exit(void)

@@ -29,8 +29,9 @@
  *   otherwise host uid 0 or that group: text; ioctl and mmap fail with EPERM
  *   anyone else: open fails with EACCES
  *
- * Descriptors and mappings don't keep the module loaded. Once it is gone, read,
- * ioctl and mmap fail, and a mapping stays readable and answers -ENODEV.
+ * Descriptors and mappings don't keep the module loaded. Once it is gone, read
+ * and mmap fail with EIO and ioctl with ENOTTY, while a mapping stays readable
+ * and answers -ENODEV.
  */
 #ifndef _UAPI_KCGMAP_H
 #define _UAPI_KCGMAP_H
@@ -82,7 +83,8 @@
  *           answer = -ESTALE;
  *
  * Nothing clears a word on exit: an ended thread's answer stands until its id
- * is used again. Threads that were running at load carry the load time.
+ * is used again. Threads that were running at load carry the load time. A move
+ * to another cgroup shows by the time the write that makes it returns.
  *
  * The slots with a value above 0 and below KCGMAP_SLOT_BUSY are all workloads,
  * live and ended.
@@ -109,13 +111,13 @@
  * @nr_slots: number of slots, KCGMAP_SLOT_MASK + 1
  * @cgroup_bits: the cgroup table has 1 << @cgroup_bits entries
  * @cgroup_probes: how many entries a search of it covers at most
- * @load_ns: when the module was loaded
+ * @load_ns: when the module was loaded and had covered the running threads
  * @generation: rises after any change to workloads or names, and at unload.
  *	A description stays current while this has the value that it had before
  *	the description was asked for.
  * @nr_live: workloads whose cgroup exists
  * @nr_ended: workloads kept after their cgroup was removed
- * @nr_overflows: cgroups answered with -ENOSPC
+ * @nr_overflows: times that a cgroup was past one of the module's limits
  * @nr_recycled: ended workloads that gave way to new ones
  * @memory: bytes of kernel memory that tables, workloads and names take
  *
@@ -157,7 +159,8 @@ struct kcgmap_header {
  * after cgroup_probes entries. Where the key matches, load the word, the key
  * and the word again: if the key still matches and the words are equal, that
  * is the word, and if only the words differ, load all three again. The word
- * gives the answer as a thread's does.
+ * gives the answer as a thread's does, but its tick is no time: don't compare
+ * it with a sample's.
  */
 struct kcgmap_cgroup_entry {
 	__aligned_u64 key;
@@ -174,7 +177,9 @@ struct kcgmap_cgroup_entry {
  * Each takes a structure that starts with its size in bytes and flags. A size
  * below that of the structure's first version, or any flag, is EINVAL: none
  * are defined yet. A structure longer than the module knows must be zero
- * beyond that, or the call fails with E2BIG. A failed call changes nothing.
+ * beyond that, or the call fails with E2BIG. A structure with results comes
+ * back with its size set to the bytes that the module filled. A failed call
+ * changes nothing.
  */
 #define KCGMAP_IOC_INFO _IO(0xcb, 1) /* struct kcgmap_ioc_info */
 #define KCGMAP_IOC_LOOKUP _IO(0xcb, 2) /* struct kcgmap_ioc_lookup */
@@ -255,7 +260,8 @@ enum kcgmap_string {
  * @qos: out: enum kcgmap_qos_class
  * @state: out: KCGMAP_STATE_*
  * @creator_uid: out: the host user who owned the pod's cgroup directory when it
- *	was first seen. Anyone but the node's own user may have made a look-alike.
+ *	was first seen. Any owner but the node's own user may have made a
+ *	look-alike; only KCGMAP_STATE_VERIFIED says that the pod is real.
  * @created_ns: out: when its first thread was seen
  * @ended_ns: out: when its cgroup was removed, or 0
  *
