@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * stress [-t TASKS] [-l LOOKUPS] [-r RELOADS] [-w] LAYOUT
+ *
+ * Workers make, move and end threads among about 100 reused ids, and compare
+ * the module's answers with their own record and with /proc. Meanwhile readers
+ * replay the record as timed lookups and read the text, and daemons name the
+ * pods and are killed. It goes on until all three counts are reached.
+ * With -w the module is a faulty one, and the test passes once it is caught.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "stress.h"
+
+struct board *board;
+
+static unsigned long tasks = 2000, lookups = 20000, reloads;
+static bool faulty;
+static unsigned int nr_started, nr_failed;
+
+static void start(void (*run)(unsigned int), unsigned int arg)
+{
+	pid_t pid = fork();
+
+	must(pid >= 0);
+	nr_started++;
+	if (pid)
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	srandom(env_number("KCGMAP_SEED", 1) * 100 + nr_started);
+	run(arg);
+	_exit(0);
+}
+
+static unsigned long nr_wrong(void)
+{
+	return board->live.wrong + board->timed.wrong + board->rows.wrong;
+}
+
+static unsigned long nr_known(const struct tally *tally)
+{
+	return tally->checked - tally->unknown;
+}
+
+/* Only lookups that got an answer count towards the goal. */
+static bool is_done(void)
+{
+	return board->tasks >= tasks && board->reloads >= reloads &&
+	       nr_known(&board->live) + nr_known(&board->timed) >= lookups;
+}
+
+static void supervise(void)
+{
+	while (!is_done() && !nr_wrong()) {
+		usleep(random() % 600000);
+		/* Nobody ends before being told to. */
+		must(waitpid(-1, NULL, WNOHANG) == 0);
+		if (board->reloads == reloads)
+			continue;
+		module_unload();
+		usleep(random() % 20000);
+		module_load("");
+		board->reloads++;
+	}
+	board->stop = true;
+	while (nr_started--) {
+		int status;
+
+		must(wait(&status) > 0 && !status);
+	}
+}
+
+static void result(bool ok, const char *what)
+{
+	printf("%s - %s\n", ok ? "ok" : "not ok", what);
+	nr_failed += !ok;
+}
+
+static void report_tally(const struct tally *tally, const char *what)
+{
+	result(nr_known(tally) && !tally->wrong,
+	       fmt("%lu %s: %lu wrong, %lu not known", tally->checked, what, tally->wrong,
+		   tally->unknown));
+}
+
+static void report(void)
+{
+	struct kcgmap_stats stats;
+
+	if (faulty) {
+		result(nr_wrong(),
+		       fmt("the faulty module is caught, after %lu tasks", board->tasks));
+		return;
+	}
+	must(reopen() && !kcgmap_get_stats(map, &stats, sizeof(stats)));
+	result(is_done(),
+	       fmt("%lu tasks, %lu pods, %lu workloads recycled, %lu reloads, %lu daemons killed",
+		   board->tasks, board->pods, (unsigned long)stats.recycled, board->reloads,
+		   board->daemon_kills));
+	report_tally(&board->live, "lookups of present threads");
+	report_tally(&board->timed, "timed lookups, of ended and reused ids too");
+	report_tally(&board->rows, "rows of the text");
+	result(board->named_rows && board->events,
+	       fmt("%lu rows had names, and %lu events came", board->named_rows, board->events));
+	if (!reloads)
+		result(board->live.unknown * 1000 <= board->live.checked,
+		       "at least 99.9% of present threads are known");
+}
+
+static void read_options(int argc, char **argv)
+{
+	int option;
+
+	while ((option = getopt(argc, argv, "t:l:r:w")) != -1) {
+		must(option != '?');
+		if (option == 'w')
+			faulty = true;
+		else
+			*(option == 't' ? &tasks :
+			  option == 'l' ? &lookups :
+					  &reloads) = atol(optarg);
+	}
+	must(optind == argc - 1);
+}
+
+int main(int argc, char **argv)
+{
+	char *pid_max = read_file("/proc/sys/kernel/pid_max");
+	unsigned int worker;
+
+	read_options(argc, argv);
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	must(board != MAP_FAILED && sysconf(_SC_NPROCESSORS_ONLN) >= 2);
+	cg_mount(argv[optind]);
+	module_load("");
+	/* Once past 300, the kernel stays above it. */
+	must(!write_file("/proc/sys/kernel/ns_last_pid", "300"));
+	must(!write_file("/proc/sys/kernel/pid_max", "400"));
+	must(!system("mkdir -p " NODE_FILES "/var/log/pods " NODE_FILES "/var/log/containers"));
+
+	for (worker = 0; worker < NR_WORKERS; worker++)
+		start(run_worker, worker);
+	start(run_replayer, 0);
+	start(run_text_reader, 0);
+	start(run_daemons, 0);
+	supervise();
+	report();
+
+	must(!write_file("/proc/sys/kernel/pid_max", pid_max));
+	free(pid_max);
+	must(!system("rm -rf " NODE_FILES " /run/kcgmap"));
+	clean_up(NULL);
+	cg_unmount();
+	return nr_failed;
+}
