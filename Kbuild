@@ -20,3 +20,7 @@ $(obj)/kmod/probed.h: $(src)/kmod/compat/probe.c $(src)/kmod/compat/probe.sh FOR
 $(addprefix $(obj)/,$(kcgmap-y)): $(obj)/kmod/probed.h
 targets += kmod/probed.h
 clean-files += kmod/probed.h
+
+ifneq ($(KCGMAP_KUNIT),)
+$(obj)/tests/kunit: $(obj)/kmod/probed.h
+endif

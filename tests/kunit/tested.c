@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The parts of the module that need no probe and no file, and a fresh store for each test. */
+#include <linux/module.h>
+
+#include "cache.c"
+#include "classify.c"
+#include "format.c"
+#include "names.c"
+#include "notify.c"
+#include "table.c"
+#include "workload.c"
+
+#include "tested.h"
+
+int store_init(struct kunit *test)
+{
+	KUNIT_ASSERT_EQ(test, kcg_table_init(), 0);
+	KUNIT_ASSERT_EQ(test, kcg_cache_init(), 0);
+	KUNIT_ASSERT_EQ(test, kcg_workload_init(), 0);
+	return 0;
+}
+
+void store_exit(struct kunit *test)
+{
+	kcg_workload_exit();
+	kcg_cache_exit();
+	kcg_table_exit();
+}
+
+MODULE_DESCRIPTION("KUnit suites for kcgmap");
+MODULE_LICENSE("Dual MIT/GPL");

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The workload store and its names. It only compares cgroups, so numbers stand in for them. */
+#include "tested.h"
+#include "workload.h"
+
+#define USER 1000
+
+static struct kcg_view view;
+
+static struct cgroup *cgroup_of(unsigned long pod)
+{
+	return (struct cgroup *)(pod * 8 + 8);
+}
+
+static s64 bind_in(unsigned int hierarchy, unsigned int pod, uid_t creator)
+{
+	struct kcg_anchor anchor = { cgroup_of(pod), hierarchy, .creator = KUIDT_INIT(creator) };
+	char path[32];
+
+	anchor.path = path;
+	kcg_classify(path, scnprintf(path, sizeof(path), "/kubepods/pod%u", pod), &anchor.identity);
+	return locked(kcg_workload_bind(&anchor));
+}
+
+static bool unbind_in(unsigned int hierarchy, unsigned int pod)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "pod%u", pod);
+	return locked(kcg_workload_unbind(cgroup_of(pod), hierarchy, name));
+}
+
+static const struct kcg_view *viewed(struct kunit *test, s64 id)
+{
+	KUNIT_ASSERT_EQ(test, kcg_workload_view(id, &view), 0);
+	return &view;
+}
+
+static void lives_while_any_hierarchy_has_it(struct kunit *test)
+{
+	s64 id = bind_in(0, 1, 0);
+
+	KUNIT_EXPECT_EQ(test, bind_in(0, 1, 0), id);
+	KUNIT_EXPECT_EQ(test, bind_in(1, 1, 0), id);
+	KUNIT_EXPECT_NE(test, bind_in(2, 1, USER), id);
+	unbind_in(0, 1);
+	KUNIT_EXPECT_EQ(test, viewed(test, id)->ended_ns, 0);
+	unbind_in(1, 1);
+	KUNIT_EXPECT_NE(test, viewed(test, id)->ended_ns, 0);
+	KUNIT_EXPECT_STREQ(test, view.fields.strings[KCGMAP_STR_POD_UID], "1");
+	KUNIT_EXPECT_NE(test, bind_in(0, 1, 0), id);
+}
+
+static void holds_the_promised_numbers(struct kunit *test)
+{
+	s64 oldest = 0, second = 0;
+	unsigned int pod;
+
+	for (pod = 0; pod < KCG_NODE_ENDED; pod++) {
+		s64 id = bind_in(0, pod, 0);
+
+		second = pod == 1 ? id : second;
+		oldest = oldest ?: id;
+		unbind_in(0, pod);
+	}
+	for (pod = 0; pod < KCG_NODE_LIVE; pod++)
+		KUNIT_ASSERT_GT(test, bind_in(0, pod, 0), 0);
+	KUNIT_EXPECT_GE(test, kcg_table.header->nr_live, 8192);
+	KUNIT_EXPECT_GE(test, kcg_table.header->nr_ended, 4096);
+	KUNIT_EXPECT_EQ(test, bind_in(0, pod, 0), -ENOSPC);
+	viewed(test, oldest);
+
+	KUNIT_EXPECT_TRUE(test, unbind_in(0, 0));
+	KUNIT_EXPECT_GT(test, bind_in(0, pod, 0), 0);
+	KUNIT_EXPECT_EQ(test, kcg_workload_view(oldest, &view), -ESTALE);
+	KUNIT_EXPECT_EQ(test, kcg_table.header->nr_recycled, 1);
+	viewed(test, second);
+}
+
+static void users_have_a_pool_of_their_own(struct kunit *test)
+{
+	unsigned int pod;
+
+	for (pod = 0; pod < KCG_FOREIGN_LIVE; pod++)
+		KUNIT_ASSERT_GT(test, bind_in(0, pod, USER), 0);
+	KUNIT_EXPECT_EQ(test, bind_in(0, pod, USER), -ENOSPC);
+	KUNIT_EXPECT_GT(test, kcg_answer_rank(bind_in(0, pod + 1, 0)),
+			kcg_answer_rank(bind_in(0, 0, USER)));
+}
+
+static void names_are_merged_and_never_lost(struct kunit *test)
+{
+	struct kcg_fields first = { .strings[KCGMAP_STR_POD] = "web", "a\0b", 4, 1 };
+	struct kcg_fields second = { .strings[KCGMAP_STR_NAMESPACE] = "shop" };
+	s64 id = bind_in(0, 1, 0);
+	u64 generation;
+
+	KUNIT_EXPECT_FALSE(test, viewed(test, id)->verified);
+	KUNIT_EXPECT_EQ(test, kcg_workload_name(id, &first), 0);
+	KUNIT_EXPECT_EQ(test, kcg_workload_name(id, &second), 0);
+	generation = kcg_table.header->generation;
+	KUNIT_EXPECT_EQ(test, kcg_workload_name(id, &first), 0);
+	KUNIT_EXPECT_EQ(test, kcg_table.header->generation, generation);
+
+	KUNIT_EXPECT_TRUE(test, viewed(test, id)->verified);
+	KUNIT_EXPECT_STREQ(test, view.fields.strings[KCGMAP_STR_POD], "web");
+	KUNIT_EXPECT_STREQ(test, view.fields.strings[KCGMAP_STR_NAMESPACE], "shop");
+	KUNIT_ASSERT_EQ(test, view.fields.labels_len, 4);
+	KUNIT_EXPECT_MEMEQ(test, view.fields.labels, "a\0b", 4);
+}
+
+static void names_go_with_a_recycled_workload(struct kunit *test)
+{
+	struct kcg_fields names = { .strings[KCGMAP_STR_POD] = "web" };
+	u64 memory = kcg_table.header->memory;
+	s64 id = bind_in(0, 0, USER), last = 0;
+	unsigned int pod;
+
+	KUNIT_EXPECT_EQ(test, kcg_workload_name(id, &names), 0);
+	KUNIT_EXPECT_GT(test, kcg_table.header->memory, memory);
+	for (pod = 0; pod < KCG_FOREIGN_LIVE + KCG_FOREIGN_ENDED; pod++) {
+		unbind_in(0, pod);
+		last = bind_in(0, pod + 1, USER);
+	}
+	KUNIT_EXPECT_EQ(test, last & KCGMAP_SLOT_MASK, id & KCGMAP_SLOT_MASK);
+	KUNIT_EXPECT_NULL(test, viewed(test, last)->fields.strings[KCGMAP_STR_POD]);
+	KUNIT_EXPECT_EQ(test, kcg_workload_name(id, &names), -ESTALE);
+	KUNIT_EXPECT_EQ(test, kcg_table.header->memory, memory);
+}
+
+static void labels_must_be_pairs(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, kcg_labels_count("", 0), 0);
+	KUNIT_EXPECT_EQ(test, kcg_labels_count("a\0\0b\0c", 7), 2);
+	KUNIT_EXPECT_EQ(test, kcg_labels_count("a", 2), -EINVAL);
+	KUNIT_EXPECT_EQ(test, kcg_labels_count("a\0b", 3), -EINVAL);
+	KUNIT_EXPECT_EQ(test, kcg_labels_count("\0b", 3), -EINVAL);
+}
+
+static struct kunit_case workload_cases[] = {
+	KUNIT_CASE(lives_while_any_hierarchy_has_it),
+	KUNIT_CASE_SLOW(holds_the_promised_numbers),
+	KUNIT_CASE(users_have_a_pool_of_their_own),
+	KUNIT_CASE(names_are_merged_and_never_lost),
+	KUNIT_CASE(names_go_with_a_recycled_workload),
+	KUNIT_CASE(labels_must_be_pairs),
+	{},
+};
+
+static struct kunit_suite workload_suite = {
+	.name = "kcgmap-workload",
+	.init = store_init,
+	.exit = store_exit,
+	.test_cases = workload_cases,
+};
+kunit_test_suite(workload_suite);
