@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # What the tests of "kcgmap perf" need in a guest. The program looks for its filter beside itself.
 
-guest-files: $(if $(HAVE_DLFILTER_H),$(B)/guest/bin/kcgmap-dlfilter.so)
+node-files: $(if $(HAVE_DLFILTER_H),$(B)/guest/bin/kcgmap-dlfilter.so)
 
 $(B)/guest/bin/kcgmap-dlfilter.so: $(DLFILTER)
 	install -D $< $@
 
 # The node's workload, whose comm is the truth that samples are checked against.
-guest-files: $(B)/guest/bin/burn
+node-files: $(B)/guest/bin/burn
 
 $(B)/guest/bin/burn: tests/node/images/burn.c
 	@mkdir -p $(@D)

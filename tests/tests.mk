@@ -2,7 +2,9 @@
 # The test programs. docs/testing.md says where each kind runs.
 #
 # Everything under $(GUEST) appears in guests under /kcgmap, with bin/ on PATH. To add to it,
-# make the file a prerequisite of guest-files. TEST_CFLAGS and TEST_LIBS may be set per target.
+# make the file a prerequisite of guest-files, or of node-files if the real node needs it too:
+# the demo installs only what those take to build.
+# TEST_CFLAGS and TEST_LIBS may be set per target.
 
 GUEST := $(B)/guest
 FUZZ_CC ?= clang
@@ -30,12 +32,13 @@ demo:
 	@tests/setup.sh demo
 	@tests/demo/run.sh
 
-.PHONY: unit-tests fuzzers guest-tests guest-files test-objects sparse-user
+.PHONY: unit-tests fuzzers guest-tests node-files guest-files test-objects sparse-user
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 # What a cross compiler can build.
 guest-tests: user $(GUEST_TESTS)
-guest-files: guest-tests
+node-files: user
+guest-files: node-files guest-tests $(GUEST)/bin/reader32
 test-objects: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/unit/*.c tests/fuzz/*.c tests/guest/*.c))
 test-objects: $(GUEST_LIB_OBJS)
 
@@ -73,5 +76,11 @@ $(FUZZERS): $(B)/%: $(B)/obj-fuzz/tests/%.o $(B)/obj-fuzz/tested.a
 $(GUEST_TESTS): $(GUEST)/bin/%: $(B)/obj/tests/guest/%.o $(GUEST_LIB_OBJS) $(OUT)/libkcgmap.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TEST_LINK)
+
+# The kernel's headers serve both word sizes, but only gcc-multilib links them into /usr/include.
+$(GUEST)/bin/reader32: tests/guest/i386/reader32.c $(LIB_SRCS) $(OUT)/libkcgmap.a
+	@mkdir -p $(@D)
+	$(CC) -m32 -static $(KCG_CFLAGS) -idirafter /usr/include/x86_64-linux-gnu -O1 -pthread \
+		-o $@ $(filter %.c,$^)
 
 -include $(wildcard $(addprefix $(B)/obj*/,*/*.d */*/*.d */*/*/*.d))

@@ -97,7 +97,7 @@ set_layout "$LAYOUT" || die "no layout '$LAYOUT' in tests/node/layouts.sh"
 [[ $LAYOUT != v2-cri-driver || -n $RUNTIME ]] ||
 	die "$LAYOUT needs containerd 2, which Debian 12 lacks: set KCGMAP_CONTAINERD_BIN to its bin folder"
 shift
-KERNEL=$LAYOUT_KERNEL CPUS=2 MEMORY=3072 LIMIT=300 API=0 PODS=1
+KERNEL=$LAYOUT_KERNEL CPUS=2 MEMORY=3072 LIMIT=300 FILES=node-files API=0 PODS=1
 while getopts "an$GUEST_OPTIONS" option; do
 	case $option in
 	a) API=1 ;;

@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034  # variables here are for the scripts that source this
 # What the quick guest and the node share on the host: their common options, the files under
-# /kcgmap, QEMU, and the verdict. A script sets KERNEL, CPUS, MEMORY and LIMIT first.
+# /kcgmap, QEMU, and the verdict. A script sets KERNEL, CPUS, MEMORY, LIMIT and FILES, a target
+# of tests/tests.mk, first.
 
 # shellcheck source=tests/vm/host.sh
 . "${BASH_SOURCE[0]%/*}/host.sh"
@@ -56,7 +57,7 @@ add_extra() { # ROOT FILE[:DESTINATION]
 }
 
 add_programs() { # ROOT
-	local build=$BUILD out=$TOP args=(guest-files) libs=$SYSROOT/usr/lib/aarch64-linux-gnu
+	local build=$BUILD out=$TOP args=("$FILES") libs=$SYSROOT/usr/lib/aarch64-linux-gnu
 
 	if [ -n "$SYSROOT" ]; then
 		build=$BUILD/arm64 out=$BUILD/arm64

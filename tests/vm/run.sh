@@ -61,7 +61,7 @@ add_system() { # ROOT
 	fi
 }
 
-KERNEL=6.12 CPUS=2 MEMORY=1024 LIMIT=240 ICOUNT=''
+KERNEL=6.12 CPUS=2 MEMORY=1024 LIMIT=240 FILES=guest-files ICOUNT=''
 while getopts "i$GUEST_OPTIONS" option; do
 	case $option in
 	i) ICOUNT=tcg CPUS=1 ;;
