@@ -90,7 +90,11 @@ static void users_have_a_pool_of_their_own(struct kunit *test)
 
 static void names_are_merged_and_never_lost(struct kunit *test)
 {
-	struct kcg_fields first = { .strings[KCGMAP_STR_POD] = "web", "a\0b", 4, 1 };
+	struct kcg_fields first = {
+		.strings[KCGMAP_STR_POD] = "web",
+		.labels = "a\0b",
+		.labels_len = 4,
+	};
 	struct kcg_fields second = { .strings[KCGMAP_STR_NAMESPACE] = "shop" };
 	s64 id = bind_in(0, 1, 0);
 	u64 generation;

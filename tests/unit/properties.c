@@ -121,10 +121,14 @@ static void unescape(char *s)
 {
 	char *out = s;
 
-	for (; *s; s += *s == '\\' ? 4 : 1) {
-		char octal[4] = {};
+	while (*s) {
+		unsigned int byte = *s++;
 
-		*out++ = *s == '\\' ? strtol(strncpy(octal, s + 1, 3), NULL, 8) : *s;
+		if (byte == '\\') {
+			assert_int_equal(sscanf(s, "%3o", &byte), 1);
+			s += 3;
+		}
+		*out++ = byte;
 	}
 	*out = '\0';
 }
