@@ -55,9 +55,15 @@ static bool is_done(void)
 	       nr_known(&board->live) + nr_known(&board->timed) >= lookups;
 }
 
+/* A short run may be over before a daemon has lived long enough to name anything. */
+static bool awaits_names(void)
+{
+	return !board->named_rows && board->daemon_kills < 10;
+}
+
 static void supervise(void)
 {
-	while (!is_done() && !nr_wrong()) {
+	while ((!is_done() || awaits_names()) && !nr_wrong()) {
 		usleep(random() % 600000);
 		/* Nobody ends before being told to. */
 		must(waitpid(-1, NULL, WNOHANG) == 0);

@@ -56,9 +56,31 @@ void cg_mount(const char *layout)
 	add_root(TOP "/perf_event", "perf_event");
 }
 
+/* Return: how many cgroups v1 hierarchy @number has, dying ones included; 0 once it is gone. */
+static int size_of_hierarchy(int number)
+{
+	char *text = read_file("/proc/cgroups");
+	const char *line = text;
+	int hierarchy, size = 0, found = 0;
+
+	must(text);
+	while ((line = strchr(line, '\n')) && sscanf(++line, "%*s %d %d", &hierarchy, &size) == 2)
+		if (hierarchy == number)
+			found = size;
+	free(text);
+	return found;
+}
+
+/* A v1 hierarchy with dying cgroups would outlive its mount, and keep its controller from v2. */
 void cg_unmount(void)
 {
+	unsigned int i;
+
+	for (i = cg_has_v2; i < cg_count; i++)
+		must(eventually(size_of_hierarchy(cg_hierarchies[i]) == 1));
 	must(!umount2(TOP, MNT_DETACH));
+	for (i = cg_has_v2; i < cg_count; i++)
+		must(eventually(!size_of_hierarchy(cg_hierarchies[i])));
 	cg_count = 0;
 }
 
