@@ -33,9 +33,9 @@ add_foreign_libraries() { # ROOT
 }
 
 add_host_libraries() { # ROOT
+	libraries "$1" | xargs cp -L --parents -t "$1"
 	# pthread_cancel loads libgcc_s at run time.
-	{ libraries "$1" && realpath -s "$(cc -print-file-name=libgcc_s.so.1)"; } | sort -u |
-		xargs cp -L --parents -t "$1"
+	cp -L "$(cc -print-file-name=libgcc_s.so.1)" "$1/lib"
 }
 
 add_system() { # ROOT
