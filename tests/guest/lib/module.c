@@ -14,7 +14,8 @@ int module_try_load(const char *parameters)
 	const char *path = getenv("KCGMAP_KO");
 	int fd = open(path ? path : "/kcgmap/kcgmap.ko", O_RDONLY | O_CLOEXEC), err;
 
-	must(fd >= 0);
+	if (fd < 0)
+		return -errno;
 	err = syscall(SYS_finit_module, fd, parameters, 0) ? -errno : 0;
 	close(fd);
 	return err;
