@@ -3,28 +3,32 @@
 
 #include "format.h"
 
-/* Has any byte of @word a value below @limit? Only the top bit of each byte counts. */
-static unsigned long any_below(unsigned long word, u8 limit)
+static bool is_plain(u8 byte)
 {
-	return (word - REPEAT_BYTE(limit)) & ~word;
+	return byte > ' ' && byte < 0x7f && byte != '\\';
 }
 
-/* Rows are mostly long ids and paths, so this goes a word at a time. */
-static size_t plain_prefix(const char *s, size_t len)
+/* Each term sets the top bit of a byte that is too low, too high or a backslash. */
+static bool is_plain_word(unsigned long word)
 {
-	unsigned long word;
-	size_t n;
+	return !(((word - REPEAT_BYTE(' ' + 1)) | (word + REPEAT_BYTE(1)) |
+		  ((word ^ REPEAT_BYTE('\\')) - REPEAT_BYTE(1))) &
+		 REPEAT_BYTE(0x80));
+}
 
-	for (n = 0; len - n >= sizeof(word); n += sizeof(word)) {
-		memcpy(&word, s + n, sizeof(word));
-		if ((any_below(word, ' ' + 1) | any_below(word ^ REPEAT_BYTE('\\'), 1) |
-		     (word + REPEAT_BYTE(1)) | word) &
-		    REPEAT_BYTE(0x80))
-			break;
-	}
-	while (n < len && (u8)s[n] > ' ' && (u8)s[n] < 0x7f && s[n] != '\\')
-		n++;
-	return n;
+/* Rows are mostly long ids and paths, so this goes by aligned words, as strscpy() does. */
+static size_t plain_prefix(const char *start)
+{
+	const char *s = start;
+
+	for (; !IS_ALIGNED((unsigned long)s, sizeof(long)); s++)
+		if (!is_plain(*s))
+			return s - start;
+	while (is_plain_word(read_word_at_a_time(s)))
+		s += sizeof(long);
+	while (is_plain(*s))
+		s++;
+	return s - start;
 }
 
 /* UTF-8 passes, but for the C1 controls, which some terminals obey. */
@@ -43,22 +47,19 @@ static void put_escaped(struct seq_file *m, u8 byte)
 /* A tab, then @value as a column. */
 void kcg_format_value(struct seq_file *m, const char *value)
 {
-	const char *end;
-
 	seq_putc(m, '\t');
 	if (!value) {
 		seq_putc(m, '-');
 		return;
 	}
-	end = value + strlen(value);
-	if (end == value + 1 && *value == '-')
+	if (value[0] == '-' && !value[1])
 		put_escaped(m, *value++);
-	while (value < end) {
-		size_t plain = plain_prefix(value, end - value);
+	while (*value) {
+		size_t plain = plain_prefix(value);
 
 		seq_write(m, value, plain);
 		value += plain;
-		if (value == end)
+		if (!*value)
 			break;
 		if (is_c1_control((const u8 *)value)) {
 			put_escaped(m, *value++);

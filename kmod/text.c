@@ -3,17 +3,18 @@
  * The position in the sequence is a pid, with the header at 0. So each read
  * goes on where the last one stopped, at no cost, however processes come and go.
  */
+#include <linux/pid_namespace.h>
+#include <linux/radix-tree.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "compat.h"
 #include "format.h"
 #include "proc.h"
 #include "task.h"
 
 #define PIDS_PER_RCU_SECTION 256
 
-/* The answer for the live process that @pid names, or 0 if there is none. */
+/* The answer for the live process that @pid names, or 0 if there is none. @pid may be NULL. */
 static s64 process_answer(struct pid *pid)
 {
 	struct task_struct *leader = pid_task(pid, PIDTYPE_TGID);
@@ -29,22 +30,33 @@ static s64 process_answer(struct pid *pid)
 	return answer;
 }
 
-/* Advance @pos to the next pid that has a row. Return: its answer, or 0 at the end. */
+/*
+ * Advance @pos to the next pid that has a row. Return: its answer, or 0 at the end.
+ * Most pids are threads', so this steps along the IDR's leaves, as idr_for_each()
+ * does, where idr_get_next() would come down from the root for each.
+ */
 static s64 find_row(struct pid_namespace *ns, loff_t *pos)
 {
-	int nr = min_t(loff_t, *pos, KCG_NR_TIDS);
+	struct radix_tree_iter iter;
 	unsigned int seen = 0;
-	struct pid *pid;
+	void __rcu **slot;
 	s64 answer = 0;
 
 	rcu_read_lock();
-	for (; (pid = kcg_find_ge_pid(&nr, ns)); nr++) {
+	radix_tree_for_each_slot(slot, &ns->idr.idr_rt, &iter, *pos) {
+		struct pid *pid = radix_tree_deref_slot(slot);
+
+		if (radix_tree_deref_retry(pid)) {
+			slot = radix_tree_iter_retry(&iter);
+			continue;
+		}
 		answer = process_answer(pid);
 		if (answer) {
-			*pos = nr;
+			*pos = iter.index;
 			break;
 		}
 		if (++seen % PIDS_PER_RCU_SECTION == 0) {
+			slot = radix_tree_iter_resume(slot, &iter);
 			rcu_read_unlock();
 			cond_resched();
 			rcu_read_lock();

@@ -49,6 +49,7 @@ $run + {threads: $sizes, rows: [
 		row("walk"; "/proc/*/cgroup"; $time)),
 	section("Cost to the node";
 		row("fork_without"; "fork, exit and wait"; $time),
+		row("fork_with"; "the same by a reader of the table"; $time),
 		derived("probe"; "the fork probe"; $time; added("probes")),
 		(derived("fork_added"; "added to fork and exit"; "%";
 			100 * added("probes") / first_of("fork_without")) | at_most(0.2)),
