@@ -101,8 +101,23 @@ test_kernel_versions() {
 	check_eq "dkms.conf accepts Linux 5.10 and later" "5.10.0 5.15.0 6.1.0 7.3.1 10.0.1" "${accepted[*]}"
 }
 
+# The Debian package's postinst, with its absolute paths moved into a tree of stand-ins.
+test_postinst() {
+	local root=$WORK/image
+
+	mkdir -p "$root"/lib/modules/{6.1.0-1,6.1.0-2}
+	printf '#!/bin/sh\necho "$@"\n' >"$WORK/hook"
+	install -D "$WORK/hook" "$root/etc/kernel/postinst.d/kcgmap"
+	install -D /bin/true "$root/usr/share/kcgmap-dkms/load-module"
+	sed -E "s#([[:space:]])/(etc|lib|usr)/#\1$root/\2/#g" "$TOP/packaging/debian/kcgmap-dkms.postinst" \
+		>"$WORK/postinst"
+	check_eq "the Debian package builds for kernels that aren't running" "6.1.0-1 6.1.0-2" \
+		"$(sh "$WORK/postinst" configure | xargs)"
+}
+
 test_destdir
 test_prefix
+test_postinst
 test_kernel_versions
 refuses "a relative PREFIX is refused" "must be an absolute path" install DESTDIR="$WORK/x" PREFIX=usr
 refuses "so is a DKMS that is neither yes nor no" "must be yes or no" install DESTDIR="$WORK/x" DKMS=0
