@@ -113,7 +113,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {host: 127.0.0.1, port: 9847, path: /healthz}
+            httpGet: {host: 127.0.0.1, port: 9847, path: /livez}
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 4

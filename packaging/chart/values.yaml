@@ -40,7 +40,7 @@ hostPaths:
 # Lets "kubectl exec" run "kcgmap ps" and "kcgmap lookup" in the pod. The daemon doesn't need it.
 hostPID: false
 
-# /healthz and /metrics, on the node's own network.
+# /healthz, /livez and /metrics, on the node's own network.
 metrics:
   port: 9847
   # False listens on 127.0.0.1 only.

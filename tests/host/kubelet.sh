@@ -156,6 +156,27 @@ s.bind("notify"); s.settimeout(30); print(s.recv(99).decode())')
 	check 'and the status is 0' wait "${CHILDREN[-1]}"
 }
 
+page() { # PORT PATH
+	python3 -c 'import http.client, sys
+c = http.client.HTTPConnection("127.0.0.1", sys.argv[1], timeout=10); c.request("GET", sys.argv[2])
+r = c.getresponse(); print(r.status, r.read().decode().strip())' "$@"
+}
+
+probes() {
+	local port
+
+	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+	kcgmap sync --sources files --node-cgroup /kubepods/pod1 --listen "127.0.0.1:$port" 2>log &
+	CHILDREN+=($!)
+	await 10 grep -q 'in a pod' log
+	check 'a problem that no restart mends fails /healthz' await 10 has_page "$port" /healthz '^503 .*in a pod'
+	check_eq 'but not /livez' '200 ok' "$(page "$port" /livez)"
+}
+
+has_page() { # PORT PATH REGEX
+	[[ $(page "$1" "$2") =~ $3 ]]
+}
+
 certificate self DNS:node1
 certificate cluster DNS:cluster
 certificate signed IP:127.0.0.1 cluster
@@ -173,4 +194,5 @@ tls
 credentials
 faults
 daemon
+probes
 finish

@@ -20,6 +20,8 @@ check "helm lint passes" "$HELM" lint --strict "$TOP/packaging/chart"
 make -s -C "$TOP" manifest HELM="$HELM" MANIFEST="$WORK/manifest"
 check "the plain manifest is current (make manifest)" diff -B "$TOP/packaging/kcgmap.yaml" "$WORK/manifest"
 
+check_eq "readiness asks /healthz, and liveness /livez" "readinessProbe /healthz livenessProbe /livez" \
+	"$(render | grep -oE '[a-z]+Probe|/(health|live)z' | xargs)"
 check_eq "the role is two subresources" "resources: [nodes/pods, nodes/configz]" \
 	"$(render | grep -o 'resources: \[.*')"
 check_match "nodes/proxy is an opt-in" 'nodes/configz, nodes/proxy\]' "$(render rbac.nodesProxy=true)"

@@ -124,7 +124,7 @@ char *node_problem(const struct node *node)
 			node->settings.value[SET_CGROUP_MOUNT] ?: "all");
 	if (!cgroup)
 		return xstrdup(
-			"can't tell where this cgroup namespace is; run as root, mount the node's /sys/fs/cgroup, or give --node-cgroup");
+			"can't tell where this cgroup namespace is; load the module and run as root, mount the node's /sys/fs/cgroup, or give --node-cgroup");
 	if (kcg_classify(cgroup, strlen(cgroup), &identity))
 		return xasprintf(
 			"the node's cgroup would be %s, which is in a pod; mount the node's /sys/fs/cgroup, or give --node-cgroup",

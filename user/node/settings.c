@@ -71,7 +71,7 @@ static const struct setting table[NR_SETTINGS] = {
 	[SET_CGROUPS_PER_QOS] = { "cgroups-per-qos", NULL,
 		"the kubelet's cgroupsPerQOS: =true or =false", "true", &value_boolean },
 	[SET_LISTEN] = { "listen", "ADDR:PORT",
-		"serve /healthz and /metrics", NULL, &value_listen },
+		"serve /healthz, /livez and /metrics", NULL, &value_listen },
 	[SET_GROUP] = { "group", "GROUP",
 		"who may read the names file besides root", NULL, &value_group },
 	[SET_NAMES_FILE] = { "names-file", "FILE",

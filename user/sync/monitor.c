@@ -96,15 +96,24 @@ static unsigned int print_metrics(FILE *out, const struct monitor *monitor)
 	return MHD_HTTP_OK;
 }
 
-/* A kubelet that is down doesn't count: restarting the daemon wouldn't bring it back. */
-static unsigned int print_health(FILE *out, const struct monitor *monitor)
+/* The only trouble that a restart can mend. */
+static const char *liveness_problem(const struct monitor *monitor)
 {
-	const char *problem = monitor->problem;
+	int64_t last_seen = monitor->figures.updated ?: monitor->started;
 
+	return now_ms() - last_seen > STUCK_MS ? "stuck" : NULL;
+}
+
+/* A kubelet that is down doesn't count: names still come from the node's files. */
+static const char *health_problem(const struct monitor *monitor)
+{
 	if (!monitor->figures.updated)
-		problem = "starting";
-	else if (now_ms() - monitor->figures.updated > STUCK_MS)
-		problem = "stuck";
+		return "starting";
+	return liveness_problem(monitor) ?: monitor->problem;
+}
+
+static unsigned int print_verdict(FILE *out, const char *problem)
+{
 	fprintf(out, "%s\n", problem ?: "ok");
 	return problem ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK;
 }
@@ -120,9 +129,11 @@ static unsigned int print_page(FILE *out, struct monitor *monitor, const char *m
 	else if (!strcmp(url, "/metrics"))
 		status = print_metrics(out, monitor);
 	else if (!strcmp(url, "/healthz"))
-		status = print_health(out, monitor);
+		status = print_verdict(out, health_problem(monitor));
+	else if (!strcmp(url, "/livez"))
+		status = print_verdict(out, liveness_problem(monitor));
 	else
-		fputs("There are /healthz and /metrics.\n", out);
+		fputs("There are /healthz, /livez and /metrics.\n", out);
 	pthread_mutex_unlock(&monitor->lock);
 	return status;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* How the daemon tells the outside that it is well: /healthz, /metrics and $NOTIFY_SOCKET. */
+/* How the daemon tells the outside that it is well: its HTTP pages and $NOTIFY_SOCKET. */
 #ifndef KCG_MONITOR_H
 #define KCG_MONITOR_H
 

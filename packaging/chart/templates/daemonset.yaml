@@ -72,7 +72,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {host: 127.0.0.1, port: {{ int .Values.metrics.port }}, path: /healthz}
+            httpGet: {host: 127.0.0.1, port: {{ int .Values.metrics.port }}, path: /livez}
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 4
