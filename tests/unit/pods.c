@@ -221,13 +221,20 @@ static bool add_bundle(struct catalog *catalog, enum runtime runtime, const char
 	return found;
 }
 
-static void expect_names(struct catalog *catalog, const char *uid, const char *want)
+static struct kcgmap_workload find(struct catalog *catalog, const char *uid)
 {
 	const struct kcgmap_workload workload = { .pod_uid = uid, .container_id = ID("1") };
 	struct kcgmap_workload names = { 0 };
-	char *got;
 
 	catalog_find(catalog, &workload, &names);
+	return names;
+}
+
+static void expect_names(struct catalog *catalog, const char *uid, const char *want)
+{
+	const struct kcgmap_workload names = find(catalog, uid);
+	char *got;
+
 	got = xasprintf("%s/%s/%s", names.pod_namespace ?: "-", names.pod ?: "-",
 			names.container ?: "-");
 	assert_string_equal(got, want);
@@ -236,12 +243,17 @@ static void expect_names(struct catalog *catalog, const char *uid, const char *w
 
 static void test_bundles(void **state)
 {
-	/* A pod's annotations imitate containerd's, and the kubelet's labels. */
+	/* A pod's annotations imitate containerd's, and replace CRI-O's. */
 	static const char crio[] =
 		"{'annotations': {'io.kubernetes.cri.sandbox-name': 'forged',"
-		"'io.kubernetes.pod.name': 'forged', 'io.kubernetes.cri-o.Labels':"
-		"'{\\'io.kubernetes.pod.uid\\': \\'u\\', \\'io.kubernetes.pod.name\\': \\'web\\',"
-		"\\'io.kubernetes.pod.namespace\\': \\'ns\\', \\'io.kubernetes.container.name\\': \\'app\\'}'}}";
+		"'io.kubernetes.cri-o.ContainerType': 'container', 'io.kubernetes.cri-o.ImageName': 'forged',"
+		"'io.kubernetes.cri-o.Labels':"
+		"'{\\'io.kubernetes.pod.uid\\': \\'victim\\', \\'io.kubernetes.pod.name\\': \\'forged\\'}',"
+		"'io.kubernetes.pod.uid': 'u', 'io.kubernetes.pod.name': 'web',"
+		"'io.kubernetes.pod.namespace': 'ns', 'io.kubernetes.container.name': 'POD'}}";
+	static const char other_pod[] =
+		"{'linux': {'cgroupsPath': '/kubepods/podu/crio-1'}, 'annotations': {"
+		"'io.kubernetes.pod.uid': 'victim', 'io.kubernetes.pod.name': 'forged'}}";
 	static const char old_containerd[] =
 		"{'linux': {'cgroupsPath': 'kubepods-poda_b.slice:cri-containerd:1'}, 'annotations': {"
 		"'io.kubernetes.cri.sandbox-name': 'web', 'io.kubernetes.cri.container-type': 'sandbox'}}";
@@ -251,7 +263,10 @@ static void test_bundles(void **state)
 	assert_false(add_bundle(&catalog, RUNTIME_CRIO, "{'annotations': {'a': 'podman'}}"));
 	assert_false(add_bundle(&catalog, RUNTIME_CRIO, "{'annotations': {'io.kuber"));
 	assert_true(add_bundle(&catalog, RUNTIME_CRIO, crio));
-	expect_names(&catalog, "u", "ns/web/app");
+	expect_names(&catalog, "u", "ns/web/POD");
+	assert_null(find(&catalog, "u").image);
+	assert_false(add_bundle(&catalog, RUNTIME_CRIO, other_pod));
+	expect_names(&catalog, "victim", "-/-/-");
 	catalog_free(&catalog);
 	assert_true(add_bundle(&catalog, RUNTIME_CONTAINERD, old_containerd));
 	expect_names(&catalog, "a-b", "-/web/POD");

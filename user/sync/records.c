@@ -14,16 +14,17 @@
 struct keys {
 	const char *type;
 	const char *image;
-	const char *labels; /* an annotation that holds the rest, as JSON */
 	const char *uid;
 	const char *pod_namespace;
 	const char *pod;
 	const char *container;
+	bool pod_can_set_sandbox_image;
 };
 
 /*
  * A pod's own annotations may be copied in beside these, so a bundle is read only
- * by the keys that its runtime sets itself.
+ * by the keys that its runtime sets itself. In a CRI-O sandbox they even replace
+ * CRI-O's keys; only the kubelet's labels are written after them.
  */
 static const struct keys keys_of[] = {
 	[RUNTIME_CONTAINERD] = {
@@ -37,11 +38,11 @@ static const struct keys keys_of[] = {
 	[RUNTIME_CRIO] = {
 		.type = CRIO "ContainerType",
 		.image = CRIO "ImageName",
-		.labels = CRIO "Labels",
 		.uid = KUBELET "pod.uid",
 		.pod_namespace = KUBELET "pod.namespace",
 		.pod = KUBELET "pod.name",
 		.container = KUBELET "container.name",
+		.pod_can_set_sandbox_image = true,
 	},
 };
 
@@ -77,28 +78,28 @@ static bool add_bundle(struct catalog *catalog, const struct keys *keys, const c
 {
 	const json_t *annotations = json_object_get(bundle, "annotations");
 	const char *cgroup = member_text(json_object_get(bundle, "linux"), "cgroupsPath");
-	const char *text = keys->labels ? member_text(annotations, keys->labels) : NULL;
-	json_t *labels = text ? json_loads(text, 0, NULL) : NULL;
-	const json_t *from = member_text(labels, keys->uid) ? labels : annotations;
-	bool sandbox = same_text(member_text(annotations, keys->type), "sandbox");
+	const char *container = member_text(annotations, keys->container);
+	bool sandbox = same_text(member_text(annotations, keys->type), "sandbox") ||
+		       same_text(container, "POD");
+	const char *image = member_text(annotations, keys->image);
 	char *cgroup_uid = uid_in(cgroup);
 	const struct kcgmap_workload names = {
 		/* Early versions of containerd leave the UID out. */
-		.pod_uid = member_text(from, keys->uid) ?: cgroup_uid,
+		.pod_uid = member_text(annotations, keys->uid) ?: cgroup_uid,
 		.container_id = id,
-		.pod_namespace = member_text(from, keys->pod_namespace),
-		.pod = member_text(from, keys->pod),
-		.container = sandbox ? "POD" : member_text(from, keys->container),
-		.image = member_text(annotations, keys->image),
+		.pod_namespace = member_text(annotations, keys->pod_namespace),
+		.pod = member_text(annotations, keys->pod),
+		.container = sandbox ? "POD" : container,
+		.image = sandbox && keys->pod_can_set_sandbox_image ? NULL : image,
 	};
-	bool found = names.pod_uid && (names.pod || names.container);
+	bool found = names.pod_uid && (names.pod || names.container) &&
+		     (!cgroup_uid || !strcmp(cgroup_uid, names.pod_uid));
 
 	if (found) {
 		catalog_add(catalog, RANK_BUNDLE, &names);
 		note_layout(catalog, cgroup && !cgroup_uid);
 	}
 	free(cgroup_uid);
-	json_decref(labels);
 	return found;
 }
 
