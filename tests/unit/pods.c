@@ -101,7 +101,8 @@ static void test_mirror_pods(void **state)
 	/* clang-format off */
 	struct pod_list *list = load("{'kind': 'List', 'items': [" MIRROR("m1", "a") "," MIRROR("m2", "b")
 		",{" META("forger", ", 'annotations': {'kubernetes.io/config.hash': 'h',"
-				    "'kubernetes.io/config.source': 'api'}") "}]}");
+				    "'kubernetes.io/config.source': 'file'}") "}"
+		",{" META("plain", ", 'annotations': {'kubernetes.io/config.hash': 'h'}") "}]}");
 	/* clang-format on */
 	const struct kcgmap_workload workload = { .pod_uid = "h" };
 	struct catalog catalog = { 0 };
@@ -109,6 +110,7 @@ static void test_mirror_pods(void **state)
 
 	(void)state;
 	assert_non_null(pod_list_find(list, "forger", NULL));
+	assert_non_null(pod_list_find(list, "plain", NULL));
 	assert_null(pod_list_find(list, "h", NULL));
 	catalog_add_list(&catalog, list, "c");
 	assert_int_equal(catalog_find(&catalog, &workload, &names), RANK_NONE);

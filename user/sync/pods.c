@@ -10,14 +10,13 @@
 
 #define CONFIG_HASH "kubernetes.io/config.hash"
 #define CONFIG_MIRROR "kubernetes.io/config.mirror"
-#define CONFIG_SOURCE "kubernetes.io/config.source"
 
 static void add_pod(void *context, json_t *item);
 
 /* clang-format off */
 static const struct sieve_rule label_rules[] = { { .key = "*" }, {} };
 static const struct sieve_rule annotation_rules[] = {
-	{ .key = CONFIG_HASH }, { .key = CONFIG_MIRROR }, { .key = CONFIG_SOURCE }, {}
+	{ .key = CONFIG_HASH }, { .key = CONFIG_MIRROR }, {}
 };
 static const struct sieve_rule owner_rules[] = {
 	{ .key = "kind" }, { .key = "name" }, { .key = "controller" }, {}
@@ -189,14 +188,13 @@ static void add_owner(struct pod *pod, const json_t *owners)
 	}
 }
 
-/* Anyone can annotate a pod with a hash, but the kubelet says where it got the pod from. */
+/* Anyone can annotate a pod with a hash, but one that is marked as a mirror is never run. */
 static const char *cgroup_uid(const json_t *metadata)
 {
 	const json_t *annotations = json_object_get(metadata, "annotations");
 	const char *hash = member_text(annotations, CONFIG_HASH);
 
-	if (hash && (member_text(annotations, CONFIG_MIRROR) ||
-		     !same_text(member_text(annotations, CONFIG_SOURCE), "api")))
+	if (hash && member_text(annotations, CONFIG_MIRROR))
 		return hash;
 	return member_text(metadata, "uid");
 }
