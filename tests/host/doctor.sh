@@ -73,6 +73,23 @@ processes() {
 	rm -r root/proc
 }
 
+bundle() { # DIGIT CGROUP
+	put "run/containerd/io.containerd.runtime.v2.task/k8s.io/$(printf %064d "$1")/config.json" \
+		"{\"linux\": {\"cgroupsPath\": \"$2\"}, \"annotations\":
+		{\"io.kubernetes.cri.sandbox-uid\": \"u$1\", \"io.kubernetes.cri.sandbox-name\": \"web\"}}"
+}
+
+stray_bundle() {
+	bundle 1 /k8s.io/1
+	check_eq 'bundles show that there are no pod cgroups' "false the runtime's bundles" "$(setting cgroups-per-qos)"
+	echo '{"kubeletconfig": {"cgroupsPerQOS": true}}' >configz
+	check_eq 'unless /configz says that there are' 'true configz' "$(setting cgroups-per-qos --configz-file configz)"
+	check_eq "or the kubelet's config file" 'true /opt/k.json' "$(setting cgroups-per-qos --kubelet-config /opt/k.json)"
+	bundle 2 /kubepods/podu2/2
+	check_eq 'or another bundle' 'true default' "$(setting cgroups-per-qos)"
+	rm -r root/run
+}
+
 bad_input() {
 	refuses 'a value of the wrong kind' "cgroup-driver must be systemd or cgroupfs, not 'x'" 2 --cgroup-driver x
 	refuses 'a URL of another scheme' 'kubelet must be like' 2 --kubelet file:///etc/passwd
@@ -122,6 +139,7 @@ old_module() {
 mkdir -p root/var/log/pods
 precedence
 processes
+stray_bundle
 bad_input
 if [ -e /sys/module/kcgmap ]; then
 	skip 'advice for a module that is not loaded' 'it is loaded here'

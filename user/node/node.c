@@ -95,11 +95,12 @@ void node_detect(struct node *node, const struct settings *given,
 
 	node_free(node);
 	settings_copy(settings, given);
-	if (evidence->bare_containers)
-		settings_offer(settings, SET_CGROUPS_PER_QOS, "false", "the runtime's bundles");
 	kubelet_config_offer(settings, evidence->configz,
 			     given->value[SET_CONFIGZ_FILE] ?: "/configz");
 	node->kubelet_found = kubelet_config_discover(settings) || evidence->configz;
+	/* "crictl runp" makes a pod without a pod cgroup on any node. */
+	if (evidence->bare_containers && !evidence->pod_cgroups)
+		settings_offer(settings, SET_CGROUPS_PER_QOS, "false", "the runtime's bundles");
 	settings_offer_defaults(settings);
 	detect_name(settings);
 	detect_kubelet(node);

@@ -14,7 +14,8 @@
 /* What the name sources have learned of the node. Either may be missing or wrong. */
 struct node_evidence {
 	json_t *configz; /* the kubelet's configuration, fetched or saved */
-	bool bare_containers; /* the runtime puts pods' containers outside any pod cgroup */
+	bool bare_containers; /* a bundle has put a pod's container outside any pod cgroup */
+	bool pod_cgroups; /* a bundle has put one inside */
 };
 
 struct node {

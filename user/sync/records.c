@@ -69,8 +69,12 @@ static char *uid_in(const char *cgroups_path)
 
 static void note_layout(struct catalog *catalog, bool bare)
 {
-	if (bare && !catalog->evidence.bare_containers)
-		catalog->evidence.bare_containers = catalog->evidence_changed = true;
+	bool *seen = bare ? &catalog->evidence.bare_containers : &catalog->evidence.pod_cgroups;
+
+	if (*seen)
+		return;
+	*seen = true;
+	catalog->evidence_changed |= catalog->evidence.bare_containers;
 }
 
 static bool add_bundle(struct catalog *catalog, const struct keys *keys, const char *id,
@@ -95,10 +99,10 @@ static bool add_bundle(struct catalog *catalog, const struct keys *keys, const c
 	bool found = names.pod_uid && (names.pod || names.container) &&
 		     (!cgroup_uid || !strcmp(cgroup_uid, names.pod_uid));
 
-	if (found) {
+	if (found)
 		catalog_add(catalog, RANK_BUNDLE, &names);
-		note_layout(catalog, cgroup && !cgroup_uid);
-	}
+	if (found && cgroup)
+		note_layout(catalog, !cgroup_uid);
 	free(cgroup_uid);
 	return found;
 }
