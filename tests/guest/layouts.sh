@@ -84,6 +84,24 @@ mismatch() {
 	remove_node
 }
 
+late_mismatch() {
+	local slice copy unknown runtime=/system.slice/containerd.service
+
+	new_node /sys/fs/cgroup
+	kubelet_config 'cgroupDriver: systemd'
+	pick 1 && containerd_bundle && slice=kubepods-pod$SLICE_UID.slice
+	spawn "/kubepods.slice/$slice/cri-containerd-$ID.scope"
+	spawn "$runtime/$slice:cri-containerd:$ID" && copy=$PID
+	pick 1 3 && spawn "$runtime/$slice:cri-containerd:$ID" && unknown=$PID
+	pick 1 2 && containerd_bundle && spawn "$runtime/$slice:cri-containerd:$ID"
+	sync_files
+	check_named 'a container that restarts in the colon form, apart from its pod' "$PID" team/pod-1/app-2
+	check_unnamed "but not a copy there of the pod's older container" "$copy"
+	check_unnamed 'nor a container that no source knows' "$unknown"
+	says 'doctor reports that mismatch too' 'SystemdCgroup = true' doctor
+	remove_node
+}
+
 roots() {
 	local root n=0
 
@@ -217,7 +235,7 @@ hybrid() {
 	remove_node
 }
 
-[ $# != 0 ] || set -- captures wrong_config mismatch roots no_qos kind hybrid
+[ $# != 0 ] || set -- captures wrong_config mismatch late_mismatch roots no_qos kind hybrid
 for layout; do
 	"$layout"
 done

@@ -106,17 +106,20 @@ int roster_update(struct roster *roster, bool all)
 	return failure ? failure : nr_new;
 }
 
+/* With mismatched drivers the runtime picks the parent: its own, or that one's. */
+static bool is_placed_by_runtime(const struct place *place)
+{
+	return place->form == FORM_COLON &&
+	       (memmem(place->prefix, place->prefix_len, "/containerd.service",
+		       strlen("/containerd.service")) ||
+		starts_with(place->prefix, "/system.slice/kubepods"));
+}
+
 /* How much speaks for @member being in its pod's real cgroup. */
 static int credit(const struct member *member)
 {
-	/* With mismatched drivers the runtime picks the parent: its own, or that one's. */
-	bool by_runtime = member->place.form == FORM_COLON &&
-			  (memmem(member->place.prefix, member->place.prefix_len,
-				  "/containerd.service", strlen("/containerd.service")) ||
-			   starts_with(member->place.prefix, "/system.slice/kubepods"));
-
-	return 8 * (member->place.kind == PLACE_EXPECTED) + 4 * by_runtime +
-	       2 * !!member->names.container_id +
+	return 8 * (member->place.kind == PLACE_EXPECTED) +
+	       4 * is_placed_by_runtime(&member->place) + 2 * !!member->names.container_id +
 	       !!(member->workload->flags & KCGMAP_WORKLOAD_VERIFIED);
 }
 
@@ -159,28 +162,45 @@ static bool is_look_alike(const struct member *member, const struct member *home
 	return root_is_right && !home->names.container_id;
 }
 
+/*
+ * When the drivers come to differ, a pod's new containers start apart from its
+ * old ones. A copy there would repeat the id of a container in a surer place.
+ */
+static bool has_moved(const struct member *member, const struct index *containers)
+{
+	return is_placed_by_runtime(&member->place) &&
+	       index_get(containers, member->names.container_id) == member;
+}
+
+static void keep_surest(struct index *index, const char *key, struct member *member)
+{
+	const struct member *rival = index_get(index, key);
+
+	if (key && (!rival || is_surer(member, rival)))
+		index_put(index, key, member);
+}
+
 void roster_judge(struct roster *roster, const struct node *node, struct catalog *catalog)
 {
 	struct member *end = roster->members + roster->count, *member;
+	struct index containers = { 0 };
 	bool root_is_right = false;
 
 	index_free(&roster->homes);
 	for (member = roster->members; member < end; member++) {
-		const struct member *home;
-
 		find_names(member, node, catalog);
 		if (member->verdict != VERDICT_KNOWN)
 			continue;
 		root_is_right |= member->place.kind == PLACE_EXPECTED;
-		home = index_get(&roster->homes, member->names.pod_uid);
-		if (!home || is_surer(member, home))
-			index_put(&roster->homes, member->names.pod_uid, member);
+		keep_surest(&roster->homes, member->names.pod_uid, member);
+		keep_surest(&containers, member->names.container_id, member);
 	}
 	for (member = roster->members; member < end; member++)
-		if (member->verdict == VERDICT_KNOWN &&
+		if (member->verdict == VERDICT_KNOWN && !has_moved(member, &containers) &&
 		    is_look_alike(member, index_get(&roster->homes, member->names.pod_uid),
 				  root_is_right))
 			member->verdict = VERDICT_LOOK_ALIKE;
+	index_free(&containers);
 }
 
 bool member_is_unnamed(const struct member *member)
