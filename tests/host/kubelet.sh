@@ -56,6 +56,7 @@ tls() {
 	works 'verification can be turned off' "$SELF" --token-file token --ca-file cluster.crt \
 		--insecure-skip-tls-verify
 	fails 'a CA file that holds no certificate' '--ca-file' "$SELF" --token-file token --ca-file token
+	fails 'an expired certificate' 'remove kubelet.crt.*serverTLSBootstrap' "$EXPIRED" --ca-file expired.crt
 }
 
 credentials() {
@@ -181,6 +182,7 @@ certificate self DNS:node1
 certificate cluster DNS:cluster
 certificate signed IP:127.0.0.1 cluster
 certificate client DNS:client cluster
+openssl x509 -in self.crt -signkey self.key -days -1 -out expired.crt 2>/dev/null
 install -D self.crt root/var/lib/kubelet/pki/kubelet.crt
 install -D cluster.crt root/etc/kubernetes/pki/ca.crt
 cp "$TESTS/fixtures/kubelet/v2-systemd-api/pods.json" pods
@@ -188,6 +190,7 @@ printf 'first\r\n' >token
 mode 200
 serve PLAIN
 serve SELF self.crt self.key
+serve EXPIRED expired.crt self.key
 serve SIGNED signed.crt signed.key
 serve MUTUAL signed.crt signed.key cluster.crt
 tls

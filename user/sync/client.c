@@ -242,8 +242,17 @@ static char *explain_status(const struct request *request)
 	return xstrdup("see the kubelet's log");
 }
 
+/* libcurl has no code for it. These are the words of its OpenSSL and GnuTLS back ends. */
+static bool has_expired(const struct request *request)
+{
+	return strstr(request->detail, "has expired") || strstr(request->detail, "expiration date");
+}
+
 static char *explain_code(const struct request *request, CURLcode code)
 {
+	if (code == CURLE_PEER_FAILED_VERIFICATION && has_expired(request))
+		return xstrdup(
+			"a kubelet never renews a certificate that it signed itself, so remove kubelet.crt and kubelet.key from /var/lib/kubelet/pki and restart it, or set serverTLSBootstrap: true");
 	switch (code) {
 	case CURLE_PEER_FAILED_VERIFICATION:
 	case CURLE_SSL_CACERT_BADFILE:
