@@ -107,6 +107,11 @@ bad_input() {
 }
 
 absent_module() {
+	put "$EFI/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c" '\x06\0\0\0\x01'
+	advises "a pod without the node's /lib/modules" "can't tell whether it is installed.*can't tell.*enrolled"
+	check_eq 'claims nothing of what is there' 0 "$(kcgmap doctor | grep -c 'not installed\|headers\|no key')"
+	rm -r "root/${EFI:?}"
+	mkdir -p root/lib/modules
 	advises 'missing headers' "headers are missing.*fix: install linux-headers-$RELEASE"
 	put usr/src/headers/Makefile
 	put "lib/modules/$RELEASE/modules.dep" 'kernel/a.ko:\n'

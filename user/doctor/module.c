@@ -134,6 +134,16 @@ static bool is_enrolled(const struct settings *settings, const struct blob *key)
 	return false;
 }
 
+/* A pod sees only those of the node's directories that are mounted into it. */
+static bool is_hidden(const struct settings *settings, const char *node_path)
+{
+	char *path = settings_host_path(settings, node_path);
+	bool hidden = strcmp(path, node_path) && !file_exists("%s", path);
+
+	free(path);
+	return hidden;
+}
+
 static void check_key(struct diagnosis *diagnosis, const struct settings *settings)
 {
 	static const char *const keys[] = { "/var/lib/shim-signed/mok/MOK.der",
@@ -151,9 +161,14 @@ static void check_key(struct diagnosis *diagnosis, const struct settings *settin
 		if (key.len)
 			return;
 	}
-	add_finding(
-		diagnosis, LEVEL_WARNING,
-		"Secure Boot is on, and DKMS has no key to sign with; install the module with DKMS 3 or later, then run 'mokutil --import /var/lib/dkms/mok.pub' and reboot");
+	if (is_hidden(settings, "/var/lib/dkms") && is_hidden(settings, "/lib/modules"))
+		add_finding(
+			diagnosis, LEVEL_WARNING,
+			"Secure Boot is on, and doctor can't tell from here whether the module's key is enrolled; run 'kcgmap doctor' on the node");
+	else
+		add_finding(
+			diagnosis, LEVEL_WARNING,
+			"Secure Boot is on, and DKMS has no key to sign with; install the module with DKMS 3 or later, then run 'mokutil --import /var/lib/dkms/mok.pub' and reboot");
 }
 
 static void check_policy(struct diagnosis *diagnosis, const struct settings *settings)
@@ -181,8 +196,14 @@ static void explain_absence(struct diagnosis *diagnosis, const struct settings *
 			    const char *release, bool installed)
 {
 	const char *cost = "lookups read /proc/PID/cgroup and know only live threads";
+	bool hidden = is_hidden(settings, "/lib/modules");
 
-	if (installed)
+	if (hidden)
+		add_finding(
+			diagnosis, LEVEL_WARNING,
+			"the module is not loaded, so %s, and without the node's /lib/modules doctor can't tell whether it is installed; run 'modprobe kcgmap' or 'kcgmap doctor' on the node",
+			cost);
+	else if (installed)
 		add_finding(diagnosis, LEVEL_WARNING,
 			    "the module is not loaded, so %s; run 'modprobe kcgmap'", cost);
 	else
@@ -190,7 +211,7 @@ static void explain_absence(struct diagnosis *diagnosis, const struct settings *
 			diagnosis, LEVEL_WARNING,
 			"the module is not installed for this kernel, so %s; install kcgmap-dkms or run 'dkms autoinstall', then 'modprobe kcgmap'",
 			cost);
-	if (!installed && !has_headers(settings, release))
+	if (!hidden && !installed && !has_headers(settings, release))
 		add_finding(
 			diagnosis, LEVEL_WARNING,
 			"the kernel's headers are missing, so the module can't be built; install linux-headers-%s or kernel-devel-%s",
