@@ -62,6 +62,14 @@ tls() {
 credentials() {
 	works 'the read-only port' "$PLAIN" --token-file token
 	check_eq 'gets no token' $'/pods -\n/configz -' "$(<requests)"
+	printf 'port: %s\nreadOnlyPort: %s\n' "${SELF##*:}" "${PLAIN##*:}" >root/var/lib/kubelet/config.yaml
+	if [ -e /var/run/secrets/kubernetes.io/serviceaccount/token ]; then
+		skip 'a detected read-only port' "this machine's service account would be used instead"
+	else
+		once '' >/dev/null
+		check_eq 'a detected read-only port is not asked for /configz' '/pods -' "$(<requests)"
+	fi
+	rm root/var/lib/kubelet/config.yaml
 	https_proxy=$PLAIN ALL_PROXY=$PLAIN no_proxy='' NO_PROXY='' works 'a proxy in the environment is not used' \
 		"$SELF" --token-file token
 	works 'a client certificate' "$MUTUAL" --client-cert client.crt --client-key client.key

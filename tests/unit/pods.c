@@ -298,6 +298,29 @@ static void test_logs_and_sweeps(void **state)
 	catalog_free(&catalog);
 }
 
+static void test_open_port_yields_to_files(void **state)
+{
+	/* clang-format off */
+	struct pod_list *list = load("{'items': [{" META("u", ", 'labels': {'a': 'b'}") ", 'status':"
+		"{'containerStatuses': [{'name': 'app', 'containerID': 'x://" ID("1") "'}]}}]}");
+	/* clang-format on */
+	struct catalog catalog = { 0 };
+
+	(void)state;
+	list->from_open_port = true;
+	catalog_add_list(&catalog, list, "a");
+	expect_names(&catalog, "u", "ns/web/app");
+	assert_false(catalog_pod_is_named(&catalog, "u"));
+	assert_true(record_log_dir(&catalog, "ns_db_u"));
+	assert_false(catalog_container_is_named(&catalog, ID("1")));
+	assert_true(record_log_link(&catalog, "db_ns_sql-" ID("1") ".log", "/ns_db_u/sql/0.log"));
+	catalog_add_list(&catalog, list, "a");
+	expect_names(&catalog, "u", "ns/db/sql");
+	assert_int_equal(find(&catalog, "u").nr_labels, 1);
+	catalog_free(&catalog);
+	pod_list_free(list);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -309,6 +332,7 @@ int main(void)
 		cmocka_unit_test(test_bad_lists),
 		cmocka_unit_test(test_bundles),
 		cmocka_unit_test(test_logs_and_sweeps),
+		cmocka_unit_test(test_open_port_yields_to_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

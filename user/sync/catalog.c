@@ -40,7 +40,8 @@ static struct record *begin_update(struct update *update, struct index *index, c
 		index_put(index, strcpy(record->key, key), record);
 	}
 	/* Files that disagree must not take turns, but the API's word may change. */
-	update->overrides = rank > record->rank || rank == RANK_API;
+	update->overrides = rank > record->rank || rank == RANK_API ||
+			    (rank == RANK_OPEN_PORT && record->rank == rank);
 	if (rank > record->rank) {
 		record->rank = rank;
 		update->catalog->names_changed = true;
@@ -103,6 +104,8 @@ void catalog_add(struct catalog *catalog, enum rank rank, const struct kcgmap_wo
 	set_text(&update, &to->qos, from->qos, KCGMAP_LABEL_NAME_MAX);
 	set_text(&update, &to->pod_namespace, from->pod_namespace, KCGMAP_LABEL_NAME_MAX);
 	set_text(&update, &to->pod, from->pod, KCGMAP_OBJECT_NAME_MAX);
+	/* No file tells of an owner. */
+	update.overrides = true;
 	set_text(&update, &to->owner_kind, from->owner_kind, KCGMAP_LABEL_NAME_MAX);
 	set_text(&update, &to->owner_name, from->owner_name, KCGMAP_OBJECT_NAME_MAX);
 	set_labels(&update, to, from);
@@ -110,7 +113,7 @@ void catalog_add(struct catalog *catalog, enum rank rank, const struct kcgmap_wo
 		add_container(catalog, rank, from);
 }
 
-static void add_pod(struct catalog *catalog, const struct pod *pod)
+static void add_pod(struct catalog *catalog, enum rank rank, const struct pod *pod)
 {
 	struct kcgmap_workload names = {
 		.flags = pod->labels_cut ? KCGMAP_WORKLOAD_LABELS_CUT : 0,
@@ -124,20 +127,22 @@ static void add_pod(struct catalog *catalog, const struct pod *pod)
 		.nr_labels = pod->nr_labels,
 	};
 
-	catalog_add(catalog, RANK_API, &names);
+	catalog_add(catalog, rank, &names);
 	for (size_t i = 0; i < pod->nr_containers; i++) {
 		names.container_id = pod->containers[i].id;
 		names.container = pod->containers[i].name;
 		names.image = pod->containers[i].image;
-		add_container(catalog, RANK_API, &names);
+		add_container(catalog, rank, &names);
 	}
 }
 
 void catalog_add_list(struct catalog *catalog, const struct pod_list *list, const char *node_name)
 {
+	enum rank rank = list->from_open_port ? RANK_OPEN_PORT : RANK_API;
+
 	for (size_t i = 0; i < list->nr_pods; i++)
 		if (!list->pods[i].uid_shared || same_text(list->pods[i].node, node_name))
-			add_pod(catalog, &list->pods[i]);
+			add_pod(catalog, rank, &list->pods[i]);
 }
 
 void catalog_set_configz(struct catalog *catalog, json_t *configz)
@@ -151,7 +156,7 @@ bool catalog_pod_is_named(struct catalog *catalog, const char *uid)
 {
 	const struct record *pod = touch(&catalog->pods, uid);
 
-	return pod && pod->names.pod;
+	return pod && pod->rank >= RANK_LOG && pod->names.pod;
 }
 
 bool catalog_container_is_named(struct catalog *catalog, const char *id)
@@ -159,7 +164,7 @@ bool catalog_container_is_named(struct catalog *catalog, const char *id)
 	const struct record *container = touch(&catalog->containers, id);
 
 	return container && catalog_pod_is_named(catalog, container->names.pod_uid) &&
-	       container->names.container;
+	       container->rank >= RANK_LOG && container->names.container;
 }
 
 bool catalog_has_bundle(struct catalog *catalog, const char *id)

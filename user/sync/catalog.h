@@ -14,6 +14,7 @@
 /* Where sources disagree, the later in this list is believed. */
 enum rank {
 	RANK_NONE,
+	RANK_OPEN_PORT, /* any user can listen there while the kubelet doesn't */
 	RANK_LOG,
 	RANK_BUNDLE,
 	RANK_API,

@@ -39,6 +39,7 @@ struct pod_list {
 	size_t nr_skipped; /* items without a UID or a name */
 	const struct pod_container **containers; /* sorted by id */
 	size_t nr_containers;
+	bool from_open_port; /* the read-only one, which the user didn't ask for */
 };
 
 /*

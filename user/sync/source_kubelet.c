@@ -14,6 +14,7 @@
 
 #include "common/alloc.h"
 #include "common/log.h"
+#include "node/file.h"
 #include "node/kubelet_config.h"
 #include "sync/client.h"
 #include "sync/clock.h"
@@ -89,6 +90,12 @@ static int bad_reply(const struct kubelet *kubelet, const char *path, char **err
 		kubelet->node.settings.value[SET_KUBELET], path, *error);
 }
 
+static bool chose_open_port(const struct kubelet *kubelet)
+{
+	return !kubelet->given.value[SET_KUBELET] &&
+	       starts_with(kubelet->node.settings.value[SET_KUBELET], "http:");
+}
+
 static int fetch_pods(struct kubelet *kubelet, struct pod_list **pods, char **error)
 {
 	struct sieve *sieve = pod_list_begin(pods);
@@ -102,6 +109,8 @@ static int fetch_pods(struct kubelet *kubelet, struct pod_list **pods, char **er
 	} else if (!*pods) {
 		set_error(error, 0, "%s", cause);
 		state = bad_reply(kubelet, "/pods", error);
+	} else {
+		(*pods)->from_open_port = chose_open_port(kubelet);
 	}
 	free(cause);
 	return state;
@@ -152,7 +161,7 @@ static bool wants_configz(const struct kubelet *kubelet)
 	const struct settings *given = &kubelet->given;
 
 	return !given->value[SET_CONFIGZ_FILE] && !given->value[SET_PODS_FILE] &&
-	       now_ms() >= kubelet->configz_due;
+	       !chose_open_port(kubelet) && now_ms() >= kubelet->configz_due;
 }
 
 /* Return: the state of /pods. A failure of /configz alone is no reason to back off. */
