@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/str.h"
 #include "common/text.h"
 #include "doctor/checks.h"
-#include "node/file.h"
 #include "node/limits.h"
 
 /* Of the live workloads. */

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "common/text.h"
 #include "doctor/checks.h"
-#include "node/file.h"
 
 #define EFI "/sys/firmware/efi"
 #define BLOB_MAX (16 << 20)

@@ -5,9 +5,9 @@
 
 #include "classify.h"
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "doctor/checks.h"
-#include "node/file.h"
 
 /* The longest of the process's cgroups, as the one that says most; NULL if it has gone. */
 static char *cgroup_of(pid_t pid)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/str.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "doctor/report.h"
-#include "sync/sieve.h"
 
 void diagnosis_init(struct diagnosis *diagnosis)
 {

@@ -8,10 +8,10 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "node/kubelet_config.h"
 #include "node/yaml.h"
-#include "sync/sieve.h"
 
 #define COMMAND_LINE_MAX 65536
 

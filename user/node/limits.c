@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
 #include "node/limits.h"
 
 /* Cgroup v1 writes "no limit" as the largest multiple of the page size. */

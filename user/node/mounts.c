@@ -3,9 +3,10 @@
 #include <sys/stat.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "node/mounts.h"
-#include "sync/netlink.h"
+#include "node/netlink.h"
 
 /* The kernel's PROC_CGROUP_INIT_INO, and the inode of every hierarchy's root. */
 #define INITIAL_CGROUP_NAMESPACE 0xeffffffbU

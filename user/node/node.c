@@ -6,7 +6,8 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "node/kubelet_config.h"
 #include "node/node.h"
 #include "node/values.h"

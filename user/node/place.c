@@ -3,7 +3,7 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "node/place.h"
 
 /* Where the last segment of the first @len bytes of @path starts, with its slash. */

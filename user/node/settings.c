@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/log.h"
+#include "common/str.h"
 #include "lib/procfs/names_file.h"
-#include "node/file.h"
 #include "node/settings.h"
 #include "node/values.h"
 #include "node/yaml.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "node/values.h"
 
 #define DAY_SECONDS 86400

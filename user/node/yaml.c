@@ -4,7 +4,8 @@
 #include <yaml.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "node/yaml.h"
 
 #define DEPTH_MAX 64

@@ -3,7 +3,7 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "sync/catalog.h"
 
 /* Of a pod or of a container. It owns the strings and labels of @names. */

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "node/values.h"
 #include "sync/client.h"
 #include "sync/credentials.h"

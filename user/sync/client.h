@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "node/file.h"
+#include "common/file.h"
 #include "node/node.h"
 
 /* What client_get() returns besides 0, an HTTP status and libcurl's codes, which are lower. */

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "node/yaml.h"
 #include "sync/credentials.h"
-#include "sync/sieve.h"
 
 static const char *const cluster_authorities[] = {
 	"/etc/kubernetes/pki/ca.crt",

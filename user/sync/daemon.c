@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/log.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "sync/clock.h"
 #include "sync/daemon.h"
 #include "sync/monitor.h"

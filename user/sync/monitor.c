@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/str.h"
 #include "common/text.h"
-#include "node/file.h"
 #include "sync/clock.h"
 #include "sync/monitor.h"
 

@@ -4,7 +4,7 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "sync/pods.h"
 #include "sync/sieve.h"
 

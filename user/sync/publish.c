@@ -4,8 +4,8 @@
 
 #include "common/alloc.h"
 #include "common/log.h"
+#include "common/str.h"
 #include "lib/procfs/names_file.h"
-#include "node/file.h"
 #include "sync/publish.h"
 
 void publisher_reset(struct publisher *publisher)

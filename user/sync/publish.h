@@ -3,7 +3,7 @@
 #ifndef KCG_PUBLISH_H
 #define KCG_PUBLISH_H
 
-#include "sync/netlink.h"
+#include "node/netlink.h"
 #include "sync/roster.h"
 
 /* Starts zeroed. */

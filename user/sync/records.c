@@ -3,7 +3,7 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "sync/records.h"
 #include "sync/sieve.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "sync/roster.h"
 
 void roster_close(struct roster *roster)

@@ -5,7 +5,8 @@
 #include <yajl/yajl_parse.h>
 
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/file.h"
+#include "common/str.h"
 #include "sync/sieve.h"
 
 /* A pod's managedFields, the deepest thing that a kubelet sends, stay below 30. */
@@ -34,13 +35,6 @@ struct sieve {
 	size_t nr_held;
 	char *error;
 };
-
-const char *member_text(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text && *text ? text : NULL;
-}
 
 static void mark_loss(json_t *parent)
 {

@@ -38,7 +38,4 @@ void sieve_feed_file(struct sieve *sieve, FILE *file);
 /* Free @sieve. Return: the object that was kept, or NULL and *@error. */
 json_t *sieve_finish(struct sieve *sieve, char **error);
 
-/* The string @key of @object, or NULL if it is absent, empty or something else. */
-const char *member_text(const json_t *object, const char *key);
-
 #endif /* KCG_SIEVE_H */

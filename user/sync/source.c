@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "node/file.h"
+#include "common/str.h"
 #include "node/kubelet_config.h"
 #include "sync/source.h"
 

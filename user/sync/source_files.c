@@ -15,7 +15,7 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "sync/clock.h"
 #include "sync/records.h"
 #include "sync/source.h"

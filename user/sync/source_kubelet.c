@@ -14,7 +14,7 @@
 
 #include "common/alloc.h"
 #include "common/log.h"
-#include "node/file.h"
+#include "common/str.h"
 #include "node/kubelet_config.h"
 #include "sync/client.h"
 #include "sync/clock.h"

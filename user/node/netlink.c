@@ -6,8 +6,8 @@
 
 #include "classify.h"
 #include "common/alloc.h"
-#include "node/file.h"
-#include "sync/netlink.h"
+#include "common/str.h"
+#include "node/netlink.h"
 
 /* Holds the longest cgroup path, or every name at its longest: no nla_put() can fail. */
 #define MESSAGE_MAX 8192
