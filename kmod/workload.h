@@ -40,10 +40,11 @@ struct kcg_view {
 	bool verified;
 	struct kcg_fields fields;
 
-	char container_id[KCG_CONTAINER_ID_LEN + 1];
+	/* Each starts on a word, which is how the text is scanned. */
+	char names[KCG_NAMES_SIZE] __aligned(8);
 	char pod_uid[PATH_MAX];
 	char cgroup[PATH_MAX];
-	char names[KCG_NAMES_SIZE] __aligned(8);
+	char container_id[KCG_CONTAINER_ID_LEN + 1];
 };
 
 /* When hierarchies disagree about a thread, the answer of highest rank stands. */
