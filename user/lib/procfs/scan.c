@@ -38,9 +38,10 @@ int kcg_refresh_names(struct kcg_procfs *p)
 	err = kcg_names_read(KCG_NAMES_PATH, &names);
 	if (err == -ENOMEM || err == -EMFILE || err == -ENFILE)
 		return err;
-	p->names_stat = st;
-	if (err)
+	if (err) {
+		p->names_stat = st;
 		return 0;
+	}
 	/* This decides which cgroups are in no pod. */
 	if (strcmp(names.bare_node ?: "", p->names.bare_node ?: "")) {
 		p->nr_cgroups = 0;
@@ -48,7 +49,11 @@ int kcg_refresh_names(struct kcg_procfs *p)
 	}
 	kcg_names_free(&p->names);
 	p->names = names;
-	return kcg_reload_view(p) ?: kcg_store_take_names(p);
+	err = kcg_reload_view(p) ?: kcg_store_take_names(p);
+	/* After a failure the next call must try this version again. */
+	if (!err)
+		p->names_stat = st;
+	return err;
 }
 
 static struct kcg_named_cgroup *find(struct kcg_named_cgroup *cgroups, size_t count,
