@@ -24,8 +24,10 @@ check_eq 'refusals leave no file' '' "$(ls)"
 printf '#!/bin/sh\nprintf "%%s|" "$@"\n' >echo-perf
 chmod +x echo-perf
 check_eq "perf gets its options, and the command gets its own" \
-	'record|--clockid=monotonic|--all-cgroups|--output|x|--event=a|-g|--namespaces|-z3|--call-graph=fp|--|ls|-o|--pod|' \
+	'record|--clockid=monotonic|--timestamp|--all-cgroups|--output|x|--event=a|-g|--namespaces|-z3|--call-graph=fp|--|ls|-o|--pod|' \
 	"$(PERF=./echo-perf kcgmap perf record -gox --namespaces -z3 --call fp -ea ls -o --pod 2>/dev/null)"
+check_match 'a cgroup stays with the events before it' '\|--event=a\|--cgroup=x\|--event=b\|' \
+	"$(PERF=./echo-perf kcgmap perf record -e a -G x -e b 2>/dev/null)"
 
 if ! perf record -NB -e cpu-clock:u -o probe true &>/dev/null; then
 	skip 'recording' 'perf may not record here'
@@ -53,9 +55,22 @@ for signal in TERM KILL; do
 done
 says 'labels that end early are pointed out' 0 'KILL.kcgmap ends early' kcgmap perf report -i KILL
 
+"${record[@]}" -o stamped --timestamp-filename false 2>/dev/null
+"${record[@]}" -o stamped --switch-output sh -c 'touch started; while :; do :; done' 2>/dev/null &
+await 20 test -s stamped.kcgmap -a -e started
+perf=$(pgrep -P $!)
+kill -KILL $!
+wait $! 2>/dev/null
+await 20 test ! -e stamped -a ! -e "/proc/$perf/fd/0"
 "${record[@]}" -o stamped --timestamp-filename true 2>/dev/null
-check_eq 'a timestamped file finds its labels' 0 \
-	"$(kcgmap perf report -i stamped.[0-9]* 2>&1 | grep -c 'label file\|another recording')"
+rm stamped.kcgmap
+check_eq 'timestamped files keep their labels, of a failed and of a killed run too' 'ok ok ok' "$(
+	for file in stamped.*[0-9]; do
+		kcgmap perf report -i "$file" 2>&1 | grep 'label file\|another recording' || echo ok
+	done | paste -sd' '
+)"
+"${record[@]}" -o threads --per-thread true 2>/dev/null
+check_match 'samples have a time with --per-thread' 'sample_type: [A-Z|]*TIME' "$(perf evlist -v -i threads)"
 
 # A comm, a symbol and a file name that would each break out of some format.
 symbol='=f;<script>x("]]>&")</script> (a)'

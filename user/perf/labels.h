@@ -9,6 +9,9 @@
 #include "perf/origin.h"
 
 #define LABELS_FORMAT 1
+/* What --switch-output and --timestamp-filename put after a dot: this many digits. */
+#define TIMESTAMP_LEN 16
+
 #define LABELS_SUFFIX ".kcgmap"
 
 /**

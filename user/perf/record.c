@@ -19,6 +19,7 @@
 #include "perf/narrow.h"
 #include "perf/perf.h"
 #include "perf/script.h"
+#include "perf/stamped.h"
 #include "perf/threads.h"
 
 /* Changes are collected this often, and everything is looked at anew less often. */
@@ -44,6 +45,7 @@ struct recorder {
 	struct kcgmap *map;
 	struct journal *journal;
 	struct dict pods; /* those that the recording is confined to */
+	struct dict stamped; /* the files with a timestamp, earlier recordings' first */
 	struct stat old_data; /* all zeroes if there was none */
 	sigset_t signals;
 	uint64_t start_ns;
@@ -193,18 +195,22 @@ static void wait_for_names(struct recorder *recorder)
 
 static int finish(struct recorder *recorder, int status)
 {
-	struct stat data;
+	size_t nr_earlier = recorder->stamped.count;
+	bool has_data = has_new_data(recorder), renamed;
 	uint64_t reference_ns = 0;
-	bool has_data = has_new_data(recorder);
+	struct stat data;
 
+	stamped_find(&recorder->stamped, recorder->args.output);
+	renamed = recorder->stamped.count > nr_earlier;
 	refresh(recorder);
-	if (!recorder->attached && (has_data || (recorder->args.renames && !status)))
+	if (!recorder->attached && (has_data || renamed))
 		attach(recorder);
 	if (!recorder->attached)
 		return 0;
 	journal_flush(recorder->journal);
-	if (status && !recorder->args.renames &&
-	    (stat(recorder->args.output, &data) || !data.st_size) && geteuid())
+	stamped_keep_labels(&recorder->stamped, nr_earlier, recorder->args.output);
+	if (status && !renamed && (stat(recorder->args.output, &data) || !data.st_size) &&
+	    geteuid())
 		log_msg("perf recorded nothing; for other users' processes it needs root or CAP_PERFMON");
 	if (has_data)
 		reference_ns = check_threads(
@@ -241,6 +247,10 @@ static int record(struct recorder *recorder)
 	int status, err;
 	pid_t pid;
 
+	/* A recorder that was killed has left its files with only the labels that ours replace. */
+	stamped_find(&recorder->stamped, recorder->args.output);
+	if (!recorder->args.dry_run)
+		stamped_keep_labels(&recorder->stamped, 0, recorder->args.output);
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
 	refresh(recorder);
 	record_args_build(&recorder->args, &line);
@@ -277,6 +287,7 @@ static int run(struct recorder *recorder, const char *command)
 		journal_free(recorder->journal);
 	}
 	dict_clear(&recorder->pods, origin_release);
+	dict_clear(&recorder->stamped, NULL);
 	kcgmap_close(recorder->map);
 	return status;
 }

@@ -105,7 +105,8 @@ static int take_value(struct record_args *args, const char *name, const char *va
 				 "the label file needs the monotonic clock: leave out -k %s",
 				 value);
 	args->has_target |= IS_ONE_OF(name, "pid", "tid", "uid", "cgroup");
-	if (IS_ONE_OF(name, "event", "filter", "pfm-events"))
+	/* --filter and --cgroup apply to the events before them. */
+	if (IS_ONE_OF(name, "event", "filter", "pfm-events", "cgroup"))
 		words = &args->events;
 	word = xasprintf("--%s=%s", name, value);
 	words_add(words, word);
@@ -119,8 +120,6 @@ static int take_flag(struct record_args *args, const char *word)
 		return log_usage(COMMAND, "samples can't be matched to pods with %s", word);
 	args->help |= IS_ONE_OF(word, "--help", "-h");
 	args->dry_run |= !strcmp(word, "--dry-run");
-	args->renames |= !strcmp(word, "--timestamp-filename") ||
-			 !strncmp(word, "--switch-output", strlen("--switch-output"));
 	words_add(strcmp(word, "--exclude-perf") ? &args->options : &args->events, word);
 	return 0;
 }
@@ -216,8 +215,10 @@ void record_args_free(struct record_args *args)
 
 void record_args_build(const struct record_args *args, struct words *line)
 {
-	const char *const start[] = { perf_program(),  "record",   "--clockid=monotonic",
-				      "--all-cgroups", "--output", args->output };
+	/* With --per-thread, samples have a time only on request. */
+	const char *const start[] = { perf_program(), "record",	       "--clockid=monotonic",
+				      "--timestamp",  "--all-cgroups", "--output",
+				      args->output };
 
 	for (size_t i = 0; i < ARRAY_SIZE(start); i++)
 		words_add(line, start[i]);

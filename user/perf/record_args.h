@@ -24,7 +24,6 @@ void words_free(struct words *words);
  * @filter: our own options
  * @help: --help was given
  * @dry_run: perf is to record nothing
- * @renames: perf moves @output to names with a timestamp
  * @has_target: one of perf's options chooses processes or cgroups
  */
 struct record_args {
@@ -35,7 +34,6 @@ struct record_args {
 	struct filter filter;
 	bool help;
 	bool dry_run;
-	bool renames;
 	bool has_target;
 };
 

@@ -12,8 +12,6 @@
 
 /* The longest that perf may take to start. */
 #define STARTUP_NS (60 * NS_PER_SEC)
-/* What --switch-output and --timestamp-filename put after a dot. */
-#define TIMESTAMP_LEN 16
 
 static char *default_labels_path(const char *input)
 {
