@@ -35,6 +35,7 @@ if ! perf record -NB -e cpu-clock:u -o probe true &>/dev/null; then
 fi
 
 says "the command's status passes through" 7 '' "${record[@]}" -- sh -c 'exit 7'
+check_match 'the label file has the reference time' '"reference_ns":"[0-9]+"' "$(tail -n 1 perf.data.kcgmap)"
 check_eq 'the label file is private' 600 "$(stat -c %a perf.data.kcgmap)"
 first=$(<perf.data.kcgmap)
 says "perf's refusal passes through" 129 'unknown option' "${record[@]}" --nonesuch true
@@ -94,6 +95,27 @@ check 'in CSV it is no formula' grep -qF ",\"'${symbol//\"/\"\"}\"," out.csv
 check_eq 'no output holds a control character' '' "$(LC_ALL=C grep -l '[[:cntrl:]]' out.*)"
 check_eq 'the SVG is XML with one script and a graph for each event' '1 2' \
 	"$(xmllint --xpath 'concat(count(//*[local-name()="script"]), " ", count(//*[@class="graph"]))' out.svg)"
+
+mkdir configured
+printf '[call-graph]\norder = caller\n[buildid]\ndir = /symbols\n' >configured/.perfconfig
+printf '#!/bin/sh\necho "$*" >>calls\nexec perf "$@"\n' >noting-perf
+chmod +x noting-perf
+check_eq "the user's call-graph.order doesn't turn stacks over" "$(<out.folded)" \
+	"$(HOME=$work/configured PERF=./noting-perf kcgmap perf report -o folded -e cpu-clock)"
+check 'and buildid.dir still holds' grep -q '^--buildid-dir /symbols script' calls
+
+for stacks in -g '-g --kernel-callchains' '--call-graph dwarf'; do
+	# shellcheck disable=SC2086  # several words
+	"${record[@]}" -o leaf $stacks -F 499 ./burn w.leaf 100 &>/dev/null
+	check_eq "with $stacks, a symbol has the samples that perf gives it" \
+		"$(perf script -i leaf -G -F ip,sym | grep -c ' insert$') 0" \
+		"$(kcgmap perf report -i leaf -o json --symbols=50 | jq '[..|select(.symbol? == "insert").samples] | add'
+		) $(kcgmap perf report -i leaf -o folded | grep -c ';insert;insert ')"
+done
+
+"${record[@]}" -o alike -e page-faults/name=faults/u -e "page-faults/name='faults:more'/u" true 2>/dev/null
+check_eq "an event's exact name means no other" faults \
+	"$(kcgmap perf report -i alike -e faults -o json | jq -r '.events[].event')"
 
 # A perf that is slow to decode makes any report a long one.
 printf '#!/bin/sh\nsleep 0.3\nexec perf "$@"\n' >slow-perf

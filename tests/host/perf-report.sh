@@ -83,6 +83,12 @@ check_eq 'without labels, identity comes from the cgroup records' \
 	"$(lines '[unnamed];'{'aaaa-1;aaaaaaaaaaaa;w.web','aaaa-1;bbbbbbbbbbbb;w.side','bbbb-2;cccccccccccc;w.job'} "${others[@]}")" \
 	"$(report --no-labels -o folded | owners)"
 check_eq 'and names from a pod list' "$all" "$(report --no-labels --pods-file "$pods" -o folded | owners)"
+LC_ALL=C sed -E 's,/kubepods/podcccc-3/(d{64}),/docker/\1/below-below,' perf.data >docker.data
+check_eq "beside pods' cgroups, a plain container is the host's" '[host];-;-;w.stray' \
+	"$(report -i docker.data -o folded | owners | grep w.stray)"
+LC_ALL=C sed 's/kubepods/anything/g' docker.data >bare.data
+check_match 'without any, it may be a pod' '^\[unnamed\];.*;d+;w.stray$' \
+	"$(report -i bare.data -o folded | owners | grep w.stray)"
 check_eq 'a container that the labels missed gets its pod' 'NAMESPACE POD CONTAINER|shop web app|shop web bbbbbbbbbbbb' \
 	"$(with_labels 'select(.container_id // "" | startswith("b") | not)' rows --by container -n shop)"
 check_eq 'what a later version may add is skipped' "$(rows)" \
@@ -123,6 +129,13 @@ check_eq 'the dlfilter keeps a namespace' 'w.side w.web' "$(kept namespace=shop)
 check_eq 'a container of a pod' w.side "$(kept pod=shop/web container=sidecar)"
 check_eq 'a selector' w.job "$(kept 'selector=app,!tier')"
 check_eq 'a QoS class, which needs no name' w.stray "$(kept qos=guaranteed)"
+check_eq 'without labels it has no names' '' "$(kept namespace=shop labels=none)"
+check_eq 'but still identities' w.job "$(kept pod_uid=bbbb-2 labels=none)"
+cp perf.data copy.data
+for input in -fi --inp; do
+	says "it doesn't take perf.data for the file of $input" '[1-9][0-9]*' 'give -i FILE' \
+		perf script "$input" copy.data --dlfilter "$dlfilter" --dlarg pod=web
+done
 says 'it refuses an unknown key' '[1-9][0-9]*' "'node' is not namespace" \
 	perf script --dlfilter "$dlfilter" --dlarg node=a
 says "and another recording's labels" '[1-9][0-9]*' 'another recording' sh -c \

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* A filter for "perf script" that keeps chosen pods' samples. It also serves perf/wire.h. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/alloc.h"
 #include "common/log.h"
@@ -59,6 +61,24 @@ static void read_command_line(struct state *state)
 		fclose(file);
 }
 
+/* The command line can mislead: perf also takes -fi FILE, --inp FILE and a pipe. */
+static bool perf_has_open(const char *input)
+{
+	char *inside = xasprintf("%s/data", input); /* a recording may be a folder */
+	DIR *fds = opendir("/proc/self/fd");
+	struct stat wanted, st;
+	bool exists = !stat(inside, &wanted) || !stat(input, &wanted), found = false;
+	struct dirent *fd;
+
+	while (exists && fds && !found && (fd = readdir(fds)))
+		found = !fstatat(dirfd(fds), fd->d_name, &st, 0) && st.st_dev == wanted.st_dev &&
+			st.st_ino == wanted.st_ino;
+	if (fds)
+		closedir(fds);
+	free(inside);
+	return found;
+}
+
 static int take_argument(struct state *state, const char *argument)
 {
 	const char *equals = strchr(argument, '=');
@@ -72,6 +92,8 @@ static int take_argument(struct state *state, const char *argument)
 	state->stacks |= !!after(argument, WIRE_STACKS);
 	if (after(argument, WIRE_STACKS) || after(argument, WIRE_SAMPLES))
 		state->mark = equals + 1;
+	else if (!strcmp(argument, "labels=none"))
+		state->recording.no_labels = true;
 	else if (!strcmp(key, "labels"))
 		state->recording.labels_path = equals + 1;
 	else
@@ -102,6 +124,10 @@ static int open_recording(struct state *state)
 				   .perf = "/proc/self/exe",
 				   .dlfilter = self.dli_fname,
 				   .options = { "--force" } };
+	if (!perf_has_open(script->input)) {
+		log_msg("cannot tell which recording perf reads: give -i FILE, as two words of their own");
+		return -EINVAL;
+	}
 	return recording_open(&state->recording);
 }
 
@@ -134,6 +160,19 @@ int stop(void *data, void *ctx)
 	return 0;
 }
 
+/* With --user-callchains or --kernel-callchains, the stack may be only the other side's. */
+static bool stack_lacks_ip(const struct perf_dlfilter_sample *sample, void *ctx)
+{
+	const struct perf_event_attr *attr = perf_dlfilter_fns.attr(ctx);
+
+	if (!attr || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return false;
+	if (sample->cpumode == PERF_RECORD_MISC_KERNEL)
+		return attr->exclude_callchain_kernel;
+	/* For --call-graph dwarf, perf excludes the user's side and unwinds that itself. */
+	return attr->exclude_callchain_user && !(attr->sample_type & PERF_SAMPLE_STACK_USER);
+}
+
 static int announce(const struct state *state, const struct perf_dlfilter_sample *sample, void *ctx)
 {
 	const struct perf_dlfilter_al *ip = state->stacks ? perf_dlfilter_fns.resolve_ip(ctx) :
@@ -144,6 +183,9 @@ static int announce(const struct state *state, const struct perf_dlfilter_sample
 	printf("%s%llu %d %llu %llu\t%s\t%s\n", state->mark, (unsigned long long)sample->cgroup,
 	       sample->tid, (unsigned long long)sample->time, (unsigned long long)sample->period,
 	       event, comm);
+	if (ip && stack_lacks_ip(sample, ctx))
+		printf("\t%llx %s (%s)\n", (unsigned long long)sample->ip, ip->sym ?: "[unknown]",
+		       ip->dso ?: "[unknown]");
 	free(comm);
 	free(event);
 	return state->stacks ? KEEP : DROP;
@@ -166,6 +208,7 @@ const char *filter_description(const char **long_description)
 {
 	*long_description =
 		"Give --dlarg KEY=VALUE for each of namespace, pod, pod_uid, container,\n"
-		"qos and selector that must match. labels=FILE names the label file.";
+		"qos and selector that must match. labels=FILE names the label file,\n"
+		"and labels=none does without.";
 	return "Keep the samples of chosen Kubernetes pods";
 }

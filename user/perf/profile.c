@@ -81,12 +81,17 @@ static void finish_sample(struct loader *loader)
 	loader->event = NULL;
 }
 
-/* perf adds modifiers and terms to a name: "cycles" also means "cycles:u". */
-static bool is_event(const char *name, const char *wanted)
+/* perf adds modifiers and terms: "cycles" means "cycles:u" too, unless an event has that very name. */
+static bool is_wanted(const struct loader *loader, const char *name)
 {
-	size_t len = wanted ? strlen(wanted) : 0;
+	const char *wanted = loader->wanted_event;
+	size_t len;
 
-	return !wanted || (!strncmp(name, wanted, len) && strchr(":/", name[len]));
+	if (!wanted || !strcmp(name, wanted))
+		return true;
+	len = strlen(wanted);
+	return !strncmp(name, wanted, len) && strchr(":/", name[len]) &&
+	       !dict_find(&loader->recording->events, wanted, len);
 }
 
 static bool admit(struct loader *loader, const struct sample *sample, const struct origin *origin)
@@ -94,7 +99,7 @@ static bool admit(struct loader *loader, const struct sample *sample, const stru
 	enum verdict verdict = filter_judge(loader->filter, origin);
 	struct profile *profile = loader->profile;
 
-	if (!is_event(sample->event, loader->wanted_event))
+	if (!is_wanted(loader, sample->event))
 		return false;
 	profile->kinds[origin_kind(origin)]++;
 	profile->nameless_containers += origin_kind(origin) == ORIGIN_POD &&

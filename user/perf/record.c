@@ -212,12 +212,11 @@ static int finish(struct recorder *recorder, int status)
 	if (status && !renamed && (stat(recorder->args.output, &data) || !data.st_size) &&
 	    geteuid())
 		log_msg("perf recorded nothing; for other users' processes it needs root or CAP_PERFMON");
-	if (has_data)
-		reference_ns = check_threads(
-			recorder->journal,
-			kcgmap_get_backend(recorder->map) == KCGMAP_BACKEND_PROCFS ? NULL :
-										     recorder->map,
-			recorder->args.output);
+	if (has_data && kcgmap_get_backend(recorder->map) == KCGMAP_BACKEND_PROCFS)
+		reference_ns = script_reference_ns(recorder->args.output);
+	else if (has_data)
+		reference_ns = check_threads(recorder->journal, recorder->map,
+					     recorder->args.output);
 	wait_for_names(recorder);
 	if (recorder->args.filter.active)
 		narrow_report_missed(&recorder->args.filter, recorder->map, &recorder->pods,

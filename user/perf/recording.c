@@ -62,7 +62,7 @@ static bool labels_match(const struct labels *labels, const struct survey *surve
 static int check_labels(const struct recording *recording, const char *path)
 {
 	if (!labels_match(&recording->labels, &recording->survey)) {
-		log_msg("%s belongs to another recording than %s; restore the right one, or do without it (--no-labels)",
+		log_msg("%s belongs to another recording than %s; restore the right one, or do without it (--no-labels, or labels=none for the dlfilter)",
 			path, recording->script.input);
 		return -EINVAL;
 	}
@@ -77,13 +77,16 @@ static void survey_sample(void *data, const struct sample *sample)
 	struct recording *recording = data;
 
 	dict_intern(&recording->cgroups, &sample->cgroup, sizeof(sample->cgroup), sizeof(void *));
+	dict_intern(&recording->events, sample->event, strlen(sample->event), 0);
 }
 
 static void survey_cgroup(void *data, uint64_t id, const char *path)
 {
 	struct recording *recording = data;
 	char **known = dict_get(&recording->paths, &id, sizeof(id), sizeof(*known));
+	struct kcg_identity identity;
 
+	recording->has_pod_cgroups |= kcg_classify(path, strlen(path), &identity);
 	free(*known);
 	*known = xstrdup(path);
 }
@@ -96,8 +99,9 @@ static const struct origin *classify(struct recording *recording, const char *pa
 	/* The kernel writes "//enomem" for a path that it couldn't get. */
 	if (path[0] != '/' || path[1] == '/')
 		return &origin_unknown;
+	/* Where pods have cgroups, a container outside them is not Kubernetes'. */
 	if (!kcg_classify(path, strlen(path), &id) &&
-	    !kcg_classify_bare(path, strlen(path), 0, &id))
+	    (recording->has_pod_cgroups || !kcg_classify_bare(path, strlen(path), 0, &id)))
 		return &origin_host;
 	origin = dict_get(&recording->found, path, id.len, sizeof(*origin));
 	if (origin->field[FIELD_CGROUP])
@@ -262,6 +266,7 @@ static void release_path(void *path)
 void recording_close(struct recording *recording)
 {
 	labels_free(&recording->labels);
+	dict_clear(&recording->events, NULL);
 	dict_clear(&recording->paths, release_path);
 	dict_clear(&recording->found, origin_release);
 	dict_clear(&recording->cgroups, NULL);

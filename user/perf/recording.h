@@ -14,6 +14,8 @@
  * @survey: what the data says of itself
  * @has_labels: a label file was read
  * @labels: its contents
+ * @events: the names of the events that have samples
+ * @has_pod_cgroups: one of @paths is a pod's
  * @paths: from a cgroup id in the data's cgroup records to the path
  * @found: from a workload's cgroup to a struct origin that only its path describes
  * @cgroups: from each cgroup id that was sampled to its const struct origin *
@@ -26,6 +28,8 @@ struct recording {
 	struct survey survey;
 	bool has_labels;
 	struct labels labels;
+	struct dict events;
+	bool has_pod_cgroups;
 	struct dict paths;
 	struct dict found;
 	struct dict cgroups;

@@ -24,7 +24,9 @@
 
 struct reader {
 	const struct script_visitor *visitor;
+	void (*read_line)(struct reader *reader, char *line); /* for all but samples */
 	struct survey *survey; /* NULL when reading stacks */
+	char *buildid_dir;
 	char mark[18];
 	bool in_sample;
 	uint64_t samples;
@@ -217,7 +219,7 @@ static void read_header(struct survey *survey, const char *line)
 	}
 }
 
-static void read_side_band(struct reader *reader, const char *line)
+static void read_side_band(struct reader *reader, char *line)
 {
 	const char *record = strstr(line, "PERF_RECORD_") ?: "";
 	uint64_t number;
@@ -232,6 +234,14 @@ static void read_side_band(struct reader *reader, const char *line)
 		reader->visitor->cgroup(reader->visitor->data, number, record + path);
 }
 
+static void read_config(struct reader *reader, char *line)
+{
+	static const char key[] = "buildid.dir=";
+
+	if (!reader->buildid_dir && !strncmp(line, key, strlen(key)))
+		reader->buildid_dir = xstrdup(line + strlen(key));
+}
+
 static void read_output(struct reader *reader, FILE *output)
 {
 	size_t size = 0, mark_len = strlen(reader->mark);
@@ -239,12 +249,10 @@ static void read_output(struct reader *reader, FILE *output)
 
 	while (getline(&line, &size, output) > 0) {
 		line[strcspn(line, "\n")] = '\0';
-		if (!strncmp(line, reader->mark, mark_len))
+		if (mark_len && !strncmp(line, reader->mark, mark_len))
 			read_sample(reader, line + mark_len);
-		else if (reader->survey)
-			read_side_band(reader, line);
 		else
-			read_frame(reader, line);
+			reader->read_line(reader, line);
 	}
 	free(line);
 }
@@ -319,8 +327,8 @@ static int run(const struct script *script, struct reader *reader, const char **
 static int decode(const struct script *script, struct reader *reader, const char *mode,
 		  const char *const *options)
 {
-	const char *argv[32] = { script->perf ?: perf_program(), "script", "-i", script->input };
-	size_t argc = 4;
+	const char *argv[32] = { script->perf ?: perf_program() };
+	size_t argc = 1;
 	char *dlfilter, *dlarg;
 	uint64_t random = clock_ns(CLOCK_REALTIME);
 	int err = check_input(script);
@@ -333,6 +341,13 @@ static int decode(const struct script *script, struct reader *reader, const char
 	(void)!getrandom(&random, sizeof(random), GRND_NONBLOCK);
 	snprintf(reader->mark, sizeof(reader->mark), "@%016" PRIx64, random);
 	dlarg = xasprintf("--dlarg=%s%s", mode, reader->mark);
+	if (reader->buildid_dir) {
+		argv[argc++] = "--buildid-dir";
+		argv[argc++] = reader->buildid_dir;
+	}
+	argv[argc++] = "script";
+	argv[argc++] = "-i";
+	argv[argc++] = script->input;
 	argv[argc++] = "--dlfilter";
 	argv[argc++] = dlfilter;
 	argv[argc++] = dlarg;
@@ -351,17 +366,53 @@ int script_survey(const struct script *script, const struct script_visitor *visi
 {
 	static const char *const options[] = { "--fields=tid", "--header", "--show-cgroup-events",
 					       "--show-lost-events", NULL };
-	struct reader reader = { .visitor = visitor, .survey = survey };
+	struct reader reader = { .visitor = visitor,
+				 .read_line = read_side_band,
+				 .survey = survey };
 
 	*survey = (struct survey){ 0 };
 	return decode(script, &reader, WIRE_SAMPLES, options);
+}
+
+uint64_t script_reference_ns(const char *input)
+{
+	const char *argv[] = { perf_program(), "script", "-i", input, "--header-only", NULL };
+	const struct script script = { .input = input, .quiet = true };
+	struct survey survey = { 0 };
+	struct reader reader = { .visitor = &(struct script_visitor){ 0 },
+				 .read_line = read_side_band,
+				 .survey = &survey };
+
+	if (!check_input(&script))
+		run(&script, &reader, argv);
+	return survey.reference_ns;
+}
+
+/*
+ * With "call-graph.order = caller" perf prints stacks upside down, and no option
+ * undoes that. So from here on it gets no configuration, but for where symbols are.
+ * Return: that folder, or NULL for the default.
+ */
+static char *drop_config(const struct script *script)
+{
+	const char *argv[] = { script->perf ?: perf_program(), "config", "buildid.dir", NULL };
+	struct reader reader = { .read_line = read_config };
+
+	run(&(struct script){ .quiet = true }, &reader, argv);
+	setenv("PERF_CONFIG", "/dev/null", 1);
+	return reader.buildid_dir;
 }
 
 int script_stacks(const struct script *script, const struct script_visitor *visitor, uint64_t total)
 {
 	/* Finding inlined functions takes perf many times as long as all the rest. */
 	static const char *const options[] = { "--fields=ip,sym,dso", "--no-inline", NULL };
-	struct reader reader = { .visitor = visitor, .total = total };
+	struct reader reader = { .visitor = visitor,
+				 .read_line = read_frame,
+				 .buildid_dir = drop_config(script),
+				 .total = total };
+	int err = decode(script, &reader, WIRE_STACKS, options);
 
-	return decode(script, &reader, WIRE_STACKS, options);
+	free(reader.buildid_dir);
+	return err;
 }

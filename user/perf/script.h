@@ -63,6 +63,9 @@ void perf_explain_exec(const char *perf, int err);
 int script_survey(const struct script *script, const struct script_visitor *visitor,
 		  struct survey *survey);
 
+/* The survey's @reference_ns, from the header alone. Says nothing of failures. */
+uint64_t script_reference_ns(const char *input);
+
 /* Visit samples and their frames. The survey counted @total of them. */
 int script_stacks(const struct script *script, const struct script_visitor *visitor,
 		  uint64_t total);

@@ -82,8 +82,7 @@ static bool is_blind(const struct checker *checker)
 uint64_t check_threads(struct journal *journal, struct kcgmap *map, const char *data)
 {
 	struct checker checker = { .journal = journal, .map = map };
-	const struct script_visitor visitor = { .sample = map ? check_sample : NULL,
-						.data = &checker };
+	const struct script_visitor visitor = { .sample = check_sample, .data = &checker };
 	const struct script script = { .input = data, .quiet = true };
 	struct survey survey;
 
