@@ -15,7 +15,7 @@ SIDE=kubepods/burstable/podaaaa-1/$(printf 'b%.0s' {1..64})
 JOB=kubepods/besteffort/podbbbb-2/$(printf 'c%.0s' {1..64})
 STRAY=kubepods/podcccc-3/$(printf 'd%.0s' {1..64})
 NAMED=('shop;web;app;w.web' 'shop;web;sidecar;w.side' 'batch;job;work;w.job')
-ALL=$(lines "${NAMED[@]}" '[unnamed];cccc-3;dddddddddddd;w.stray' '[host];-;-;h.host')
+ALL=$(lines "${NAMED[@]}" '[unnamed];cccc-3;ddddddddddddd;w.stray' '[host];-;-;h.host')
 
 # Runs COMMAND in CGROUP of each hierarchy in ROOTS.
 enter() { # CGROUP COMMAND...

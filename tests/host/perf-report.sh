@@ -39,7 +39,7 @@ kept() { # DLARG...
 }
 
 named=('shop;web;app;w.web' 'shop;web;sidecar;w.side' 'batch;job;work;w.job')
-others=('[unnamed];cccc-3;dddddddddddd;w.stray' '[host];-;-;h.host')
+others=('[unnamed];cccc-3;ddddddddddddd;w.stray' '[host];-;-;h.host')
 all=$(lines "${named[@]}" "${others[@]}")
 total=$(perf_samples perf.data)
 report -o folded >stacks
@@ -62,6 +62,7 @@ check_eq 'by owner and label' \
 	"$(rows --by owner,label:tier -l app)"
 check_eq 'by container, in one pod' 'NAMESPACE POD CONTAINER|shop web app|shop web sidecar' \
 	"$(rows --by container --pod shop/web)"
+check_eq "kubectl's spelling of options" "$(report -n shop -l app -o csv)" "$(report -n=shop -l=app -o=csv)"
 check_eq 'JSON has ids only where the whole row shares them' \
 	'[["job","bbbb-2","c"],["web","aaaa-1",null]]' \
 	"$(report -o json -l app | jq -c '[.events[0].rows[] | [.pod, .pod_uid, .container_id[:1]]] | sort')"
@@ -80,7 +81,7 @@ for label in 'k8s.namespace.name=shop ^shop;' 'k8s.pod.name=job ^batch;job;' 'k8
 done
 
 check_eq 'without labels, identity comes from the cgroup records' \
-	"$(lines '[unnamed];'{'aaaa-1;aaaaaaaaaaaa;w.web','aaaa-1;bbbbbbbbbbbb;w.side','bbbb-2;cccccccccccc;w.job'} "${others[@]}")" \
+	"$(lines '[unnamed];'{'aaaa-1;aaaaaaaaaaaaa;w.web','aaaa-1;bbbbbbbbbbbbb;w.side','bbbb-2;ccccccccccccc;w.job'} "${others[@]}")" \
 	"$(report --no-labels -o folded | owners)"
 check_eq 'and names from a pod list' "$all" "$(report --no-labels --pods-file "$pods" -o folded | owners)"
 LC_ALL=C sed -E 's,/kubepods/podcccc-3/(d{64}),/docker/\1/below-below,' perf.data >docker.data
@@ -89,7 +90,7 @@ check_eq "beside pods' cgroups, a plain container is the host's" '[host];-;-;w.s
 LC_ALL=C sed 's/kubepods/anything/g' docker.data >bare.data
 check_match 'without any, it may be a pod' '^\[unnamed\];.*;d+;w.stray$' \
 	"$(report -i bare.data -o folded | owners | grep w.stray)"
-check_eq 'a container that the labels missed gets its pod' 'NAMESPACE POD CONTAINER|shop web app|shop web bbbbbbbbbbbb' \
+check_eq 'a container that the labels missed gets its pod' 'NAMESPACE POD CONTAINER|shop web app|shop web bbbbbbbbbbbbb' \
 	"$(with_labels 'select(.container_id // "" | startswith("b") | not)' rows --by container -n shop)"
 check_eq 'what a later version may add is skipped' "$(rows)" \
 	"$(with_labels 'if .type == "end" then {type: "new"}, . else .new = [1] end' rows)"

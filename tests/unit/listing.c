@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "cli/group.h"
+#include "cli/options.h"
 #include "common/alloc.h"
 #include "common/table.h"
 
@@ -99,6 +100,21 @@ static void a_pod_ends_with_its_last_workload(void **state __attribute__((unused
 	expect_groups(workloads, 0, "");
 }
 
+static void cut_labels_are_not_absent_ones(void **state __attribute__((unused)))
+{
+	struct kcgmap_workload w = { .pod_namespace = "shop", .pod = "web" };
+	char *error;
+	struct listing listing = { .selector = selector_parse("tier!=back", &error) };
+
+	assert_true(listing_selects(&listing, &w));
+	w.flags = KCGMAP_WORKLOAD_LABELS_CUT;
+	assert_false(listing_selects(&listing, &w));
+	assert_true(listing.warned_of_cut);
+	assert_false(listing_selects(&listing, &(struct kcgmap_workload){ .pod_uid = "u" }));
+	assert_true(listing.hid_unnamed);
+	listing_free(&listing);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -106,6 +122,7 @@ int main(void)
 		cmocka_unit_test(one_uid_is_not_one_pod),
 		cmocka_unit_test(pods_without_a_cgroup_go_by_name),
 		cmocka_unit_test(a_pod_ends_with_its_last_workload),
+		cmocka_unit_test(cut_labels_are_not_absent_ones),
 	};
 
 	return cmocka_run_group_tests_name("listing", tests, NULL, NULL);

@@ -10,7 +10,7 @@
 #include "common/log.h"
 #include "common/open.h"
 #include "lib/procfs/util.h"
-#include "node/mounts.h"
+#include "perf/narrow.h"
 
 static const char usage[] =
 	"Usage: kcgmap cgroup NAMESPACE/POD[/CONTAINER]...\n"
@@ -103,21 +103,17 @@ static bool print_cgroup(const struct snapshot *snapshot, const char *mount_root
 
 static int print_cgroups(struct kcgmap *map, char **names, int count)
 {
-	const struct cgroup_mount *mount;
-	struct cgroup_mounts mounts;
+	char *root;
 	struct snapshot snapshot;
 	int err = snapshot_take(&snapshot, map), status = EXIT_SUCCESS;
 
 	if (err)
 		return listing_failed("pods", err);
-	/* In a kind node, perf sees the node's own cgroup as the root. */
-	cgroup_mounts_read(&mounts, NULL);
-	mount = cgroup_mount_of(&mounts, "perf_event");
+	root = perf_mount_root();
 	for (int i = 0; i < count; i++)
-		if (!print_cgroup(&snapshot, mount && mount->host_path ? mount->host_path : "/",
-				  names[i]))
+		if (!print_cgroup(&snapshot, root, names[i]))
 			status = EXIT_FAILURE;
-	cgroup_mounts_free(&mounts);
+	free(root);
 	snapshot_free(&snapshot);
 	return status;
 }

@@ -7,6 +7,12 @@
 #include "cli/options.h"
 #include "common/alloc.h"
 #include "common/log.h"
+#include "perf/filter.h"
+
+const char *option_value(void)
+{
+	return optarg + (*optarg == '=');
+}
 
 int other_option(int option, char **argv, const char *usage)
 {
@@ -31,8 +37,6 @@ static int set_output(struct listing *listing, const char *command, const char *
 		[OUTPUT_JSON] = "json",
 	};
 
-	/* kubectl takes -o=json too. */
-	format += *format == '=';
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		if (!strcmp(format, formats[i])) {
 			listing->output = i;
@@ -49,7 +53,7 @@ static int set_selector(struct listing *listing, const char *command, const char
 
 	if (listing->selector)
 		return log_usage(command, "give one selector, with commas between requirements");
-	listing->selector = selector_parse(text + (*text == '='), &error);
+	listing->selector = selector_parse(text, &error);
 	if (listing->selector)
 		return KEEP_GOING;
 	status = log_usage(command, "%s", error);
@@ -88,15 +92,15 @@ int listing_parse(struct listing *listing, int argc, char **argv, unsigned int t
 	while (status == KEEP_GOING &&
 	       (option = getopt_long(argc, argv, letters, options, NULL)) != -1) {
 		if (option == 'n')
-			listing->pod_namespace = optarg + (*optarg == '=');
+			listing->pod_namespace = option_value();
 		else if (option == 'A')
 			all_namespaces = true;
 		else if (option == 'l')
-			status = set_selector(listing, argv[0], optarg);
+			status = set_selector(listing, argv[0], option_value());
 		else if (option == 'e')
 			listing->ended = true;
 		else if (option == 'o')
-			status = set_output(listing, argv[0], optarg);
+			status = set_output(listing, argv[0], option_value());
 		else if (option == 'H')
 			listing->no_headers = true;
 		else
@@ -123,21 +127,21 @@ bool listing_is_filtered(const struct listing *listing)
 
 bool listing_selects(struct listing *listing, const struct kcgmap_workload *w)
 {
-	if (!listing_is_filtered(listing))
-		return true;
-	/* Unknown labels are not absent ones: "tier!=web" can't vouch for an unnamed pod. */
-	if (!w->pod_namespace) {
+	const struct filter filter = { .wanted[FIELD_NAMESPACE] = (char *)listing->pod_namespace,
+				       .selector = listing->selector,
+				       .active = listing_is_filtered(listing) };
+	struct origin origin = { 0 };
+	enum verdict verdict;
+
+	origin_describe(&origin, w);
+	verdict = filter_judge(&filter, &origin);
+	origin_release(&origin);
+	if (verdict == FILTER_UNSURE && !w->pod) {
 		listing->hid_unnamed = true;
-		return false;
-	}
-	if (listing->pod_namespace && strcmp(listing->pod_namespace, w->pod_namespace))
-		return false;
-	if ((w->flags & KCGMAP_WORKLOAD_LABELS_CUT) && !listing->warned_of_cut &&
-	    selector_needs_more(listing->selector, w->labels, w->nr_labels)) {
-		log_msg("pod %s/%s has more labels than kcgmap keeps, so the selector may "
-			"misjudge it; check with kubectl",
-			w->pod_namespace, w->pod ?: "-");
+	} else if (verdict == FILTER_UNSURE && !listing->warned_of_cut) {
+		log_msg("pod %s/%s has more labels than kcgmap keeps, so the selector can't judge it and it was left out; check with kubectl",
+			w->pod_namespace ?: "-", w->pod);
 		listing->warned_of_cut = true;
 	}
-	return selector_matches(listing->selector, w->labels, w->nr_labels);
+	return verdict == FILTER_KEEP;
 }

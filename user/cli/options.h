@@ -45,6 +45,9 @@ void listing_free(struct listing *listing);
 bool listing_is_filtered(const struct listing *listing);
 bool listing_selects(struct listing *listing, const struct kcgmap_workload *workload);
 
+/* optarg, without the '=' of kubectl's spelling -n=shop. */
+const char *option_value(void);
+
 /*
  * Deal with what getopt_long() returned and the command has no case for: 'h',
  * '?', or ':' if its option string starts with one. Return: the exit status.

@@ -9,9 +9,6 @@
 #include "common/text.h"
 #include "lib/procfs/names_file.h"
 
-/* As crictl and docker shorten them. */
-#define SHORT_ID_LEN 13
-
 static const struct kcgmap_workload unknown;
 
 char *pod_title(const struct kcgmap_workload *w)
@@ -80,18 +77,10 @@ void add_workload_json(json_t *object, int64_t id, const struct kcgmap_workload 
 
 void add_pod_json(json_t *object, const struct kcgmap_workload *w)
 {
-	json_t *labels = json_object();
-
 	w = w ?: &unknown;
-	for (size_t i = 0; i < w->nr_labels; i++) {
-		json_t *key = text_json(w->labels[i].key);
-
-		json_object_set_new(labels, json_string_value(key), text_json(w->labels[i].value));
-		json_decref(key);
-	}
 	json_object_set_new(object, "owner_kind", text_json(w->owner_kind));
 	json_object_set_new(object, "owner_name", text_json(w->owner_name));
-	json_object_set_new(object, "labels", labels);
+	json_object_set_new(object, "labels", text_labels_json(w->labels, w->nr_labels));
 	json_object_set_new(object, "labels_cut",
 			    json_boolean(w->flags & KCGMAP_WORKLOAD_LABELS_CUT));
 }

@@ -49,14 +49,19 @@ int listing_failed(const char *things, int err)
 	return EXIT_FAILURE;
 }
 
-char *pod_cgroup(const struct kcgmap_workload *w)
+size_t pod_cgroup_len(const char *path)
 {
 	struct kcg_identity id;
 
-	if (!w->cgroup || !kcg_classify(w->cgroup, strlen(w->cgroup), &id))
-		return NULL;
+	if (!path || !kcg_classify(path, strlen(path), &id))
+		return 0;
 	/* Where the drivers disagree, one segment names both pod and container. */
-	if (id.container_id && id.container_id < id.pod_len)
-		return NULL;
-	return xstrndup(w->cgroup, id.pod_len);
+	return id.container_id && id.container_id < id.pod_len ? 0 : id.pod_len;
+}
+
+char *pod_cgroup(const struct kcgmap_workload *w)
+{
+	size_t len = pod_cgroup_len(w->cgroup);
+
+	return len ? xstrndup(w->cgroup, len) : NULL;
 }

@@ -26,5 +26,7 @@ static inline bool has_ended(const struct kcgmap_workload *w)
 
 /* The cgroup of @w's pod, which the caller frees, or NULL if @w doesn't run inside one. */
 char *pod_cgroup(const struct kcgmap_workload *w);
+/* Its length within a workload's cgroup @path, or 0. */
+size_t pod_cgroup_len(const char *path);
 
 #endif /* KCG_SNAPSHOT_H */

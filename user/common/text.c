@@ -80,3 +80,16 @@ json_t *text_json(const char *s)
 	free(valid);
 	return json;
 }
+
+json_t *text_labels_json(const struct kcgmap_label *labels, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++) {
+		char *key = escape(labels[i].key, "", false);
+
+		json_object_set_new(object, key, text_json(labels[i].value));
+		free(key);
+	}
+	return object;
+}

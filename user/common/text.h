@@ -5,6 +5,11 @@
 
 #include <jansson.h>
 
+#include "kcgmap.h"
+
+/* How much of a container's id is shown, as by crictl. */
+#define SHORT_ID_LEN 13
+
 /*
  * A copy of @s with \ooo for each byte of a control character (C0, C1, DEL and
  * the bidirectional overrides), of invalid UTF-8, and of the ASCII in @also.
@@ -19,5 +24,8 @@ char *text_column(const char *s);
  * JSON_ENSURE_ASCII where it may reach a terminal.
  */
 json_t *text_json(const char *s);
+
+/* A pod's labels as a JSON object of such strings. */
+json_t *text_labels_json(const struct kcgmap_label *labels, size_t count);
 
 #endif /* KCG_TEXT_H */

@@ -13,6 +13,7 @@
 #include "perf/journal.h"
 #include "perf/labels.h"
 
+#define LINE_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII)
 /* Kept allocated past the end, for when perf fills the disk. */
 #define RESERVE (1 << 20)
 /* A task can still be sampled on its way out after its cgroup was removed. */
@@ -21,7 +22,11 @@
 #define NAMING_NS (20 * NS_PER_SEC)
 
 struct seen_workload {
-	char *line; /* as last written; NULL if it ended before the recording */
+	bool written; /* false if it ended before the recording */
+	/* As last written. */
+	struct origin origin;
+	uint32_t flags;
+	uint64_t ended_ns;
 	uint64_t unnamed_since_ns; /* 0 once named, or if it was there at the start */
 };
 
@@ -49,31 +54,15 @@ static json_t *json_time(uint64_t ns)
 	return ns ? json_u64(ns) : json_null();
 }
 
-static char *to_line(json_t *record)
-{
-	char *text = json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII);
-	char *line = xasprintf("%s\n", text ?: "");
-
-	free(text);
-	json_decref(record);
-	return line;
-}
-
-static void append_line(struct journal *journal, const char *line)
-{
-	size_t len = strlen(line);
-
-	journal->pending = xreallocarray(journal->pending, journal->nr_pending + len, 1);
-	memcpy(journal->pending + journal->nr_pending, line, len);
-	journal->nr_pending += len;
-}
-
 static void append(struct journal *journal, json_t *record)
 {
-	char *line = to_line(record);
+	size_t len = json_dumpb(record, NULL, 0, LINE_FLAGS);
 
-	append_line(journal, line);
-	free(line);
+	journal->pending = xreallocarray(journal->pending, journal->nr_pending + len + 1, 1);
+	journal->nr_pending += json_dumpb(record, journal->pending + journal->nr_pending, len,
+					  LINE_FLAGS);
+	journal->pending[journal->nr_pending++] = '\n';
+	json_decref(record);
 }
 
 static json_t *boot_id(void)
@@ -104,7 +93,7 @@ struct journal *journal_new(void)
 
 static void release_seen(void *seen)
 {
-	free(((struct seen_workload *)seen)->line);
+	origin_release(&((struct seen_workload *)seen)->origin);
 }
 
 void journal_free(struct journal *journal)
@@ -121,18 +110,10 @@ void journal_free(struct journal *journal)
 static json_t *workload_record(const struct kcgmap_workload *workload, const struct origin *origin)
 {
 	json_t *record = json_pack("{ss so}", "type", "workload", "id", json_u64(workload->id));
-	json_t *labels = json_object();
 
 	for (int i = 0; i < NR_ORIGIN_FIELDS; i++)
 		json_object_set_new(record, origin_field_names[i], text_json(origin->field[i]));
-	for (size_t i = 0; i < origin->nr_labels; i++) {
-		json_t *key = text_json(origin->labels[i].key);
-
-		json_object_set_new(labels, json_string_value(key),
-				    text_json(origin->labels[i].value));
-		json_decref(key);
-	}
-	json_object_set_new(record, "labels", labels);
+	json_object_set_new(record, "labels", text_labels_json(origin->labels, origin->nr_labels));
 	json_object_set_new(record, "labels_cut", json_boolean(origin->labels_cut));
 	json_object_set_new(record, "verified",
 			    json_boolean(workload->flags & KCGMAP_WORKLOAD_VERIFIED));
@@ -146,7 +127,6 @@ static void add_workload(struct journal *journal, const struct kcgmap_workload *
 	struct seen_workload *seen = dict_get(&journal->workloads, &workload->id,
 					      sizeof(workload->id), sizeof(*seen));
 	struct origin origin = { 0 };
-	char *line;
 
 	if (workload->ended_ns && workload->ended_ns + EXIT_GRACE_NS < journal->start_ns)
 		return;
@@ -154,14 +134,16 @@ static void add_workload(struct journal *journal, const struct kcgmap_workload *
 	journal->has_daemon |= origin_kind(&origin) == ORIGIN_POD;
 	if (!origin_lacks_names(&origin))
 		seen->unnamed_since_ns = 0;
-	else if (!seen->line && journal->has_snapshot)
+	else if (!seen->written && journal->has_snapshot)
 		seen->unnamed_since_ns = clock_ns(CLOCK_MONOTONIC);
-	line = to_line(workload_record(workload, &origin));
-	if (!seen->line || strcmp(seen->line, line))
-		append_line(journal, line);
-	free(seen->line);
-	seen->line = line;
-	origin_release(&origin);
+	if (!seen->written || seen->flags != workload->flags ||
+	    seen->ended_ns != workload->ended_ns || !origin_equal(&seen->origin, &origin))
+		append(journal, workload_record(workload, &origin));
+	origin_release(&seen->origin);
+	seen->written = true;
+	seen->origin = origin;
+	seen->flags = workload->flags;
+	seen->ended_ns = workload->ended_ns;
 }
 
 static int add_workloads(struct journal *journal, struct kcgmap *map)
@@ -174,7 +156,7 @@ static int add_workloads(struct journal *journal, struct kcgmap *map)
 							     sizeof(ids[i]));
 		const struct kcgmap_workload *workload;
 
-		if ((seen && !seen->line) || kcgmap_describe(map, ids[i], &workload))
+		if ((seen && !seen->written) || kcgmap_describe(map, ids[i], &workload))
 			continue;
 		add_workload(journal, workload);
 		kcgmap_release(workload);
@@ -196,7 +178,7 @@ static void add_cgroup(struct journal *journal, const struct kcgmap_cgroup *cgro
 	const struct seen_workload *seen = dict_find(&journal->workloads, &id, sizeof(id));
 
 	/* After a reload the module says "no pod" of some containers until the daemon speaks. */
-	if (id == known || (id ? !seen || !seen->line : known > 0))
+	if (id == known || (id ? !seen || !seen->written : known > 0))
 		return;
 	*(int64_t *)dict_get(&journal->cgroups, &cgroup->id, sizeof(cgroup->id), sizeof(id)) = id;
 	append(journal, json_pack("{ss so so}", "type", "cgroup", "id", json_u64(cgroup->id),

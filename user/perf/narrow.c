@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/snapshot.h"
+#include "common/alloc.h"
 #include "common/log.h"
 #include "lib/procfs/util.h"
 #include "node/mounts.h"
@@ -96,20 +97,28 @@ static int count_events(const struct words *events)
 	return answer < 0 ? answer : enough;
 }
 
-/* perf takes paths from the root of the cgroup mount, which in a kind node is the node's cgroup. */
-static int confine(struct words *events, int nr_events, const struct dict *pods)
+char *perf_mount_root(void)
 {
-	struct words copies = { 0 }, cgroups = { 0 };
 	const struct cgroup_mount *mount;
 	struct cgroup_mounts mounts;
-	int err = 0;
+	char *root;
 
 	cgroup_mounts_read(&mounts, NULL);
 	mount = cgroup_mount_of(&mounts, "perf_event");
+	root = xstrdup(mount && mount->host_path ? mount->host_path : "/");
+	cgroup_mounts_free(&mounts);
+	return root;
+}
+
+static int confine(struct words *events, int nr_events, const struct dict *pods)
+{
+	struct words copies = { 0 }, cgroups = { 0 };
+	char *root = perf_mount_root();
+	int err = 0;
+
 	for (size_t i = 0; i < pods->count && !err; i++) {
 		const char *path = pods->entries[i]->key;
-		const char *below =
-			kcg_path_below(path, mount && mount->host_path ? mount->host_path : "/");
+		const char *below = kcg_path_below(path, root);
 
 		if (below) {
 			words_append(&copies, events);
@@ -120,7 +129,7 @@ static int confine(struct words *events, int nr_events, const struct dict *pods)
 			err = -ENOENT;
 		}
 	}
-	cgroup_mounts_free(&mounts);
+	free(root);
 	words_append(&copies, &cgroups);
 	words_free(&cgroups);
 	words_free(events);

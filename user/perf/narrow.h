@@ -6,6 +6,12 @@
 #include "perf/dict.h"
 #include "perf/record_args.h"
 
+/*
+ * perf takes cgroups from the root of its mount, which in a kind node is the
+ * node's cgroup. Return: that root's path on the host, for the caller to free.
+ */
+char *perf_mount_root(void);
+
 /* Confine @args to the pods that its filter chooses now, and fill @pods: from cgroup to origin. */
 int narrow(struct record_args *args, struct kcgmap *map, struct dict *pods);
 

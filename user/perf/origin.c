@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <string.h>
 
-#include "classify.h"
+#include "cli/snapshot.h"
 #include "common/alloc.h"
 #include "perf/origin.h"
 
@@ -31,6 +31,20 @@ bool origin_lacks_names(const struct origin *origin)
 {
 	return origin_kind(origin) == ORIGIN_UNNAMED ||
 	       (origin->field[FIELD_CONTAINER_ID] && !origin->field[FIELD_CONTAINER]);
+}
+
+bool origin_equal(const struct origin *a, const struct origin *b)
+{
+	if (a->nr_labels != b->nr_labels || a->labels_cut != b->labels_cut)
+		return false;
+	for (int i = 0; i < NR_ORIGIN_FIELDS; i++)
+		if (strcmp(a->field[i] ?: "", b->field[i] ?: ""))
+			return false;
+	for (size_t i = 0; i < a->nr_labels; i++)
+		if (strcmp(a->labels[i].key, b->labels[i].key) ||
+		    strcmp(a->labels[i].value, b->labels[i].value))
+			return false;
+	return true;
 }
 
 const char *origin_label(const struct origin *origin, const char *key)
@@ -111,9 +125,8 @@ void origin_inherit(struct origin *origin, const struct origin *other, bool same
 size_t origin_pod_cgroup_len(const struct origin *origin)
 {
 	const char *path = origin->field[FIELD_CGROUP];
-	struct kcg_identity identity;
 
-	return kcg_classify(path, strlen(path), &identity) ? identity.pod_len : strlen(path);
+	return pod_cgroup_len(path) ?: strlen(path);
 }
 
 void origin_release(void *value)

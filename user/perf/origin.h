@@ -54,6 +54,8 @@ enum origin_kind origin_kind(const struct origin *origin);
 /* Whether a source of names could still add the pod's or the container's. */
 bool origin_lacks_names(const struct origin *origin);
 
+bool origin_equal(const struct origin *a, const struct origin *b);
+
 /* The value of the pod's label @key, or NULL. */
 const char *origin_label(const struct origin *origin, const char *key);
 

@@ -229,13 +229,13 @@ static int take_option(struct request *request, int option, const char *name, ch
 	case 's':
 		return set_symbols(request, argv[0], optarg);
 	case 'o':
-		return set_format(request, argv[0], optarg);
+		return set_format(request, argv[0], option_value());
 	case 'n':
-		return filter_option(&request->filter, argv[0], "namespace", optarg);
+		return filter_option(&request->filter, argv[0], "namespace", option_value());
 	case 'p':
 		return filter_option(&request->filter, argv[0], "pod", optarg);
 	case 'l':
-		return filter_option(&request->filter, argv[0], "selector", optarg);
+		return filter_option(&request->filter, argv[0], "selector", option_value());
 	case 'f':
 		return pass_on(request, argv[0], "force", NULL);
 	case 'X':

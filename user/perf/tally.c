@@ -8,7 +8,6 @@
 #include "perf/tally.h"
 
 #define LABEL_PREFIX "label:"
-#define SHORT_ID_LEN 12
 
 /* A name means little without those that it is unique within, so they come along. */
 static const struct {

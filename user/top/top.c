@@ -342,17 +342,17 @@ static int take_option(struct top *top, int option, char **argv)
 		top->batch = true;
 		return 0;
 	case 'o':
-		top->json = !strcmp(optarg, "json");
-		if (!top->json && strcmp(optarg, "table"))
+		top->json = !strcmp(option_value(), "json");
+		if (!top->json && strcmp(option_value(), "table"))
 			return log_usage(argv[0], "unknown output format '%s': use table or json",
 					 optarg);
 		return 0;
 	case 'n':
-		return filter_option(&top->filter, argv[0], "namespace", optarg);
+		return filter_option(&top->filter, argv[0], "namespace", option_value());
 	case 'p':
 		return filter_option(&top->filter, argv[0], "pod", optarg);
 	case 'l':
-		return filter_option(&top->filter, argv[0], "selector", optarg);
+		return filter_option(&top->filter, argv[0], "selector", option_value());
 	default:
 		return other_option(option, argv, usage);
 	}
