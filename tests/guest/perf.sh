@@ -119,9 +119,39 @@ check_filters() {
 		"$(perf script -i v2.data -G -F comm --dlfilter /kcgmap/bin/kcgmap-dlfilter.so \
 			--dlarg namespace=shop | wc -l)"
 	check 'records one namespace' record narrowed late_scenario --namespace shop
+	check 'and counts the pod that it cannot judge' grep -q ': 1 pods or containers are left out' narrowed.log
 	check_eq 'only that namespace is recorded' "$(lines "${NAMED[@]:0:2}")" "$(owners <narrowed.folded)"
 	check_eq 'nothing else is in its data' "$(perf_samples narrowed.data)" \
 		"$(samples '^shop;' <narrowed.folded)"
+}
+
+check_unjudged_in_top() {
+	(enter "$STRAY" burn w.stray 600000) &
+	await 30 grep -q w.stray "/proc/$!/comm"
+	kcgmap top -n=shop -d 0.5 -c 1 -F 199 -o=json >unjudged.json
+	check 'top counts the samples that its filter cannot judge' jq -en 'input.left_out > 0' unjudged.json
+	kill $!
+	wait
+}
+
+# As where the kubelet's and the runtime's cgroup drivers disagree.
+check_lone_containers() {
+	local prefix=kubepods-burstable-podaaaa_1.slice:cri-containerd: out
+
+	(enter "$prefix${WEB##*/}" true)
+	name_pods
+	out=$(kcgmap perf record -N -B --no-bpf-event -o lone.data --pod shop/web -- \
+		bash -c "(enter $prefix${SIDE##*/} true); name_pods" 2>&1)
+	check_match 'without a pod cgroup, record warns, and blames the container that it missed' \
+		"don't share a pod's cgroup.*a container of shop/web matches" "$out"
+	rmdir "$CG/$prefix"*
+}
+
+check_user_callchains() {
+	kcgmap perf record -N -B --no-bpf-event -g --user-callchains -e cpu-clock:k -o user.data -- ls / &>/dev/null
+	check_eq 'with --user-callchains, kernel samples keep their symbols' \
+		"$(perf script -i user.data -G -F ip,sym | awk '{ sub(/unknown/, "kernel.kallsyms", $2); print $2 }' | sort -u)" \
+		"$(kcgmap perf report -i user.data -o json --symbols=9999 | jq -r '..|.symbol? // empty' | sort -u)"
 }
 
 check_more_filters() {
@@ -242,10 +272,13 @@ if [ "${1-}" = all ]; then
 	check_top_modes
 fi
 stop_load
+check_unjudged_in_top
 check_filters
+check_lone_containers
 
 if [ "${1-}" = all ]; then
 	check_more_filters
+	check_user_callchains
 	check_plain_recording
 	check_rights
 	check_full_disk

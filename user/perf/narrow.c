@@ -16,9 +16,9 @@
 
 #define MAX_EVENTS 4096
 
-/* Add the chosen pods that were alive after @since_ns. */
-static void find_pods(const struct filter *filter, struct kcgmap *map, struct dict *pods,
-		      uint64_t since_ns)
+/* Add the pods that were alive after @since_ns and of which @filter says @verdict. */
+static void find_pods(const struct filter *filter, enum verdict verdict, struct kcgmap *map,
+		      struct dict *pods, uint64_t since_ns)
 {
 	struct snapshot snapshot;
 
@@ -30,7 +30,7 @@ static void find_pods(const struct filter *filter, struct kcgmap *map, struct di
 		if (!workload->cgroup || (has_ended(workload) && workload->ended_ns <= since_ns))
 			continue;
 		origin_describe(&origin, workload);
-		if (filter_judge(filter, &origin) == FILTER_KEEP) {
+		if (filter_judge(filter, &origin) == verdict) {
 			size_t len = origin_pod_cgroup_len(&origin);
 
 			origin_inherit(dict_get(pods, workload->cgroup, len, sizeof(origin)),
@@ -137,11 +137,37 @@ static int confine(struct words *events, int nr_events, const struct dict *pods)
 	return err;
 }
 
+/* Whether an entry of find_pods() is one container, for lack of a cgroup around its pod. */
+static bool is_lone_container(const struct dict *pods, size_t index)
+{
+	return !pod_cgroup_len(pods->entries[index]->key);
+}
+
+static void warn_of_gaps(const struct filter *filter, struct kcgmap *map, const struct dict *pods)
+{
+	struct dict unsure = { 0 };
+	size_t left_out = 0;
+	bool lone = false;
+
+	find_pods(filter, FILTER_UNSURE, map, &unsure, UINT64_MAX);
+	for (size_t i = 0; i < unsure.count; i++)
+		left_out += !dict_find(pods, unsure.entries[i]->key, unsure.entries[i]->len);
+	dict_clear(&unsure, origin_release);
+	if (left_out)
+		log_msg("%zu pods or containers are left out for lack of the names or labels to filter by",
+			left_out);
+	for (size_t i = 0; i < pods->count; i++)
+		lone |= is_lone_container(pods, i);
+	if (lone)
+		log_msg("on this node containers don't share a pod's cgroup, so one that starts or restarts from now on won't be recorded");
+}
+
 int narrow(struct record_args *args, struct kcgmap *map, struct dict *pods)
 {
 	int nr_events;
 
-	find_pods(&args->filter, map, pods, UINT64_MAX);
+	find_pods(&args->filter, FILTER_KEEP, map, pods, UINT64_MAX);
+	warn_of_gaps(&args->filter, map, pods);
 	if (!pods->count) {
 		log_msg("no running pod matches; 'kcgmap pods' lists them, and their names need 'kcgmap sync'");
 		return -ENOENT;
@@ -161,11 +187,12 @@ void narrow_report_missed(const struct filter *filter, struct kcgmap *map, struc
 {
 	size_t recorded = pods->count;
 
-	find_pods(filter, map, pods, since_ns);
+	find_pods(filter, FILTER_KEEP, map, pods, since_ns);
 	for (size_t i = recorded; i < pods->count; i++) {
 		const struct origin *pod = dict_at(pods, i);
 
-		log_msg("%s/%s matches but started too late to be recorded; to catch new pods, record everything and narrow the report",
+		log_msg("%s%s/%s matches but started or was named too late to be recorded; to catch those, record everything and narrow the report",
+			is_lone_container(pods, i) ? "a container of " : "",
 			pod->field[FIELD_NAMESPACE] ?: "-", pod->field[FIELD_POD] ?: "-");
 	}
 }

@@ -14,6 +14,7 @@
 #include "common/open.h"
 #include "perf/clock.h"
 #include "perf/filter.h"
+#include "top/answer.h"
 #include "top/view.h"
 
 /* Samples are looked up soon, before their threads' ids are used again. */
@@ -63,26 +64,27 @@ struct top {
 	struct sampler_losses losses;
 	struct dict shown; /* the same for the last one, to regroup it at a key press */
 	struct interval interval;
+	bool cgroups_show_pods;
 	bool stop;
 };
 
-static int64_t attribute(struct kcgmap *map, const struct cpu_sample *sample)
+static int64_t attribute(struct top *top, const struct cpu_sample *sample)
 {
-	int64_t answer = -ESRCH;
+	int64_t by_cgroup;
 
 	if (is_idle_task(sample->tid, sample->cgroup))
 		return ANSWER_IDLE;
-	if (kcgmap_get_backend(map) == KCGMAP_BACKEND_MAPPED)
-		answer = kcgmap_lookup_at(map, sample->tid, sample->time_ns);
-	/* The cgroup answers for a thread that has moved since, or had given up its id. */
-	return answer < 0 ? kcgmap_lookup_cgroup(map, KCGMAP_HIERARCHY_PERF, sample->cgroup) :
-			    answer;
+	by_cgroup = kcgmap_lookup_cgroup(top->map, KCGMAP_HIERARCHY_PERF, sample->cgroup);
+	if (kcgmap_get_backend(top->map) != KCGMAP_BACKEND_MAPPED)
+		return by_cgroup;
+	return choose_answer(kcgmap_lookup_at(top->map, sample->tid, sample->time_ns), by_cgroup,
+			     &top->cgroups_show_pods);
 }
 
 static void count_sample(void *data, const struct cpu_sample *sample)
 {
 	struct top *top = data;
-	int64_t answer = attribute(top->map, sample);
+	int64_t answer = attribute(top, sample);
 	struct share *share = dict_get(&top->counting, &answer, sizeof(answer), sizeof(*share));
 
 	share->answer = answer;
@@ -142,13 +144,17 @@ static void regroup(struct top *top)
 
 	tally_clear(&interval->tally);
 	memset(interval->kinds, 0, sizeof(interval->kinds));
+	interval->unsure = 0;
 	for (size_t i = 0; i < top->shown.count; i++) {
 		const struct share *share = dict_at(&top->shown, i);
 		const struct origin *origin = share_origin(share);
 		const struct weight weight = { share->samples, share->samples * period_ns(top) };
+		enum verdict verdict = filter_judge(&top->filter, origin);
 
 		interval->kinds[origin_kind(origin)] += share->samples;
-		if (filter_judge(&top->filter, origin) == FILTER_KEEP)
+		if (verdict == FILTER_UNSURE)
+			interval->unsure += share->samples;
+		if (verdict == FILTER_KEEP)
 			tally_add(&interval->tally, origin, &weight);
 	}
 }

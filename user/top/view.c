@@ -63,6 +63,11 @@ void view_text(const struct interval *interval, FILE *out)
 		(double)interval->elapsed_ns / NS_PER_SEC, interval->losses.lost,
 		unattributed_percent(interval),
 		interval->losses.throttles ? ", throttled: lower -F" : "");
+	if (interval->unsure)
+		fprintf(out,
+			"# %" PRIu64
+			" samples were left out for lack of the names or labels to filter by\n",
+			interval->unsure);
 	columns_to_table(tally->columns, table);
 	table_column(table, ">CPU");
 	table_column(table, ">SAMPLES");
@@ -89,12 +94,13 @@ void view_json(const struct interval *interval, FILE *out)
 		json_array_append_new(list, row);
 	}
 	format_time(now, sizeof(now), "%FT%TZ", gmtime);
-	json = json_pack("{ss sf si sI sI sI sf so}", "time", now, "seconds",
+	json = json_pack("{ss sf si sI sI sI sf sI so}", "time", now, "seconds",
 			 (double)interval->elapsed_ns / NS_PER_SEC, "cpus", interval->nr_cpus,
 			 "samples", (json_int_t)all_samples(interval), "lost",
 			 (json_int_t)interval->losses.lost, "throttles",
 			 (json_int_t)interval->losses.throttles, "unattributed_percent",
-			 unattributed_percent(interval), "rows", list);
+			 unattributed_percent(interval), "left_out", (json_int_t)interval->unsure,
+			 "rows", list);
 	json_dumpf(json, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
 	fputc('\n', out);
 	json_decref(json);

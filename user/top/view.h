@@ -6,10 +6,11 @@
 #include "perf/tally.h"
 #include "top/sampler.h"
 
-/* @kinds counts all samples, and @tally those that the filter keeps. */
+/* @kinds counts all samples, @tally those that the filter keeps, @unsure those it can't judge. */
 struct interval {
 	struct tally tally;
 	uint64_t kinds[NR_ORIGIN_KINDS];
+	uint64_t unsure;
 	struct sampler_losses losses;
 	uint64_t elapsed_ns;
 	int nr_cpus;
