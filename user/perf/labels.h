@@ -9,10 +9,9 @@
 #include "perf/origin.h"
 
 #define LABELS_FORMAT 1
+#define LABELS_SUFFIX ".kcgmap"
 /* What --switch-output and --timestamp-filename put after a dot: this many digits. */
 #define TIMESTAMP_LEN 16
-
-#define LABELS_SUFFIX ".kcgmap"
 
 /**
  * struct labels - a label file's contents
