@@ -24,6 +24,8 @@ struct kcg_entry {
 struct kcg_clocks {
 	int64_t monotonic_offset;
 	int64_t boottime_offset;
+	/* The least and the most that /proc may have added to a thread's start. */
+	int64_t min_shift, max_shift;
 	int64_t opened; /* CLOCK_MONOTONIC */
 	int64_t suspended; /* until then, at least */
 };

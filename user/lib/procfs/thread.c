@@ -11,6 +11,7 @@
 #define PF_EXITING 0x4
 #define FLAGS_FIELD 9
 #define START_FIELD 22
+#define BTIME "\nbtime "
 #define DELETED " (deleted)"
 
 struct thread {
@@ -55,6 +56,30 @@ static int read_thread(pid_t tid, struct thread *thread)
 	return err;
 }
 
+/*
+ * /proc shows a thread's start in the reader's time namespace only since Linux
+ * 5.11, which did the same for btime. That is in seconds, so it can't tell of a small offset.
+ */
+static void find_shift(struct kcg_clocks *clocks)
+{
+	int64_t offset = clocks->boottime_offset, boot;
+	const char *btime;
+	char *text;
+
+	clocks->min_shift = offset < 0 ? offset : 0;
+	clocks->max_shift = offset > 0 ? offset : 0;
+	if (llabs(offset) < 4 * KCG_NS_PER_SECOND || kcg_read_file(AT_FDCWD, "/proc/stat", &text))
+		return;
+	boot = (kcg_clock(CLOCK_REALTIME) - kcg_clock(CLOCK_BOOTTIME)) / KCG_NS_PER_SECOND;
+	btime = strstr(text, BTIME);
+	if (btime) {
+		bool shifted = llabs(strtoll(btime + strlen(BTIME), NULL, 10) - boot) <= 1;
+
+		clocks->min_shift = clocks->max_shift = shifted ? offset : 0;
+	}
+	free(text);
+}
+
 void kcg_clocks_init(struct kcg_clocks *clocks)
 {
 	int64_t boottime;
@@ -64,6 +89,7 @@ void kcg_clocks_init(struct kcg_clocks *clocks)
 	boottime = kcg_clock(CLOCK_BOOTTIME) - clocks->boottime_offset;
 	clocks->opened = kcg_clock(CLOCK_MONOTONIC) - clocks->monotonic_offset;
 	clocks->suspended = boottime > clocks->opened ? boottime - clocks->opened : 0;
+	find_shift(clocks);
 }
 
 /*
@@ -73,16 +99,17 @@ void kcg_clocks_init(struct kcg_clocks *clocks)
 static int check_start(const struct kcg_clocks *clocks, uint64_t start_ticks, uint64_t ns)
 {
 	int64_t tick = KCG_NS_PER_SECOND / sysconf(_SC_CLK_TCK);
-	int64_t start = (int64_t)start_ticks * tick - clocks->boottime_offset;
+	int64_t first = (int64_t)start_ticks * tick - clocks->max_shift;
+	int64_t last = (int64_t)(start_ticks + 1) * tick - clocks->min_shift;
 	int64_t now = kcg_clock(CLOCK_MONOTONIC) - clocks->monotonic_offset;
 	int64_t suspended = kcg_clock(CLOCK_BOOTTIME) - clocks->boottime_offset - now;
-	int64_t latest = start + tick - clocks->suspended;
+	int64_t latest = last - clocks->suspended;
 
 	if (latest < clocks->opened)
-		latest = start + tick < clocks->opened ? start + tick : clocks->opened;
+		latest = last < clocks->opened ? last : clocks->opened;
 	if (ns > INT64_MAX || (int64_t)ns >= latest)
 		return 0;
-	return (int64_t)ns < start - suspended ? -ESTALE : -EOPNOTSUPP;
+	return (int64_t)ns < first - suspended ? -ESTALE : -EOPNOTSUPP;
 }
 
 static bool is_deleted(const char *path)
