@@ -70,13 +70,14 @@ boot() { # STAGE PARENT-DISK KERNEL
 	mkdir -p "$LOGS"
 	make_payload "$1"
 	[[ $2 != *.img ]] || format=raw
-	qemu-img create -q -f qcow2 -b "$2" -F $format "$disk"
+	# One disk for both, since 6.12 numbers two in no fixed order.
+	qemu-img create -q -f qcow2 -b "$2" -F $format "$disk" 5G
+	qemu-io -c "write -q -s $PAYLOAD.tar 4G $(stat -c %s "$PAYLOAD.tar")" "$disk"
 	ln -sf "$DEBIAN/vmlinuz-$3" "$KERNEL_DIR/vmlinuz"
 	choose_machine ''
 	take_turn
-	run_qemu "$LIMIT" -device nvme,serial=disks \
-		-drive "file=$disk,if=none,id=root,cache=unsafe" -device nvme-ns,drive=root \
-		-drive "file=$PAYLOAD.tar,format=raw,if=none,id=payload" -device nvme-ns,drive=payload \
+	run_qemu "$LIMIT" -drive "file=$disk,if=none,id=root,cache=unsafe" \
+		-device nvme,serial=root,drive=root \
 		-append "$CMDLINE root=/dev/nvme0n1 rootwait rw cryptomgr.notests systemd.show_status=0
 			systemd.wants=test.service" || status=$?
 	exec 8>&-
