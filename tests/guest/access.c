@@ -237,7 +237,7 @@ static void assert_no_kernel_data(const void *data, size_t size)
 	const int64_t *word, *end = (const int64_t *)data + size / sizeof(*word);
 
 	for (word = data; word < end; word++)
-		if (*word < -4095 || *word >> 56 > 0)
+		if (*word < -4095 || *word >= 1LL << 56)
 			fail_msg("%#llx at offset %td", (long long)*word,
 				 (const char *)word - (const char *)data);
 }
