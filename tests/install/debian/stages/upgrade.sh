@@ -35,7 +35,8 @@ check_running "after switching" "$NEXT"
 check_table_fills "after switching"
 check "the reader is told, and finds the pod again" await 20 reader_saw "$POD_UID" unloaded "$POD_UID"
 
-timed "the packages purge" dpkg --purge kcgmap kcgmap-dkms libkcgmap-dev libkcgmap1
+mapfile -t packages < <(dpkg-query -Wf '${Package}\n' '*kcgmap*')
+timed "the packages purge" dpkg --purge "${packages[@]}"
 check "the reader lives through that too" \
 	await 20 reader_saw "$POD_UID" unloaded "$POD_UID" unloaded
 check_nothing_left "after purging"
