@@ -13,10 +13,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "stress.h"
+
+#define TRACERS "/sys/kernel/tracing/instances/stress"
 
 struct board *board;
 
@@ -119,6 +122,22 @@ static void report(void)
 		       "at least 99.9% of present threads are known");
 }
 
+/*
+ * The kernel patches its own code when a tracepoint has none, one or many probes. QEMU's
+ * emulation can keep the breakpoint that this passes through, if another CPU runs there
+ * meanwhile, and the guest dies of it. With two idle probes on each, reloads patch nothing.
+ */
+static void hold_tracepoints(void)
+{
+	for (int i = 0; i < 2; i++) {
+		must(!mkdir(fmt(TRACERS "%d", i), 0755));
+		must(!write_file(fmt(TRACERS "%d/tracing_on", i), "0"));
+		must(!write_file(fmt(TRACERS "%d/events/cgroup/enable", i), "1"));
+		must(!write_file(fmt(TRACERS "%d/events/task/task_newtask/enable", i), "1"));
+		must(!write_file(fmt(TRACERS "%d/events/sched/sched_process_exec/enable", i), "1"));
+	}
+}
+
 static void read_options(int argc, char **argv)
 {
 	int option;
@@ -145,6 +164,8 @@ int main(int argc, char **argv)
 		     0);
 	must(board != MAP_FAILED && sysconf(_SC_NPROCESSORS_ONLN) >= 2);
 	cg_mount(argv[optind]);
+	if (reloads)
+		hold_tracepoints();
 	module_load("");
 	/* Once past 300, the kernel stays above it. */
 	must(!write_file("/proc/sys/kernel/ns_last_pid", "300"));
@@ -163,6 +184,7 @@ int main(int argc, char **argv)
 	free(pid_max);
 	must(!system("rm -rf " NODE_FILES " /run/kcgmap"));
 	clean_up(NULL);
+	must(!reloads || (!rmdir(TRACERS "0") && !rmdir(TRACERS "1")));
 	cg_unmount();
 	return nr_failed;
 }
