@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* A flame graph for each event, in one SVG file that is complete without its script. */
+/*
+ * A flame graph for each event, in one SVG file that is complete without its script.
+ * Stacks hang from the top, so that one deep stack can't push the pods off the screen.
+ */
 #include <inttypes.h>
 #include <string.h>
 #include <zlib.h>
@@ -99,7 +102,7 @@ struct graph {
 	size_t nr_columns;
 	uint64_t total;
 	unsigned int height; /* in rows */
-	unsigned int bottom;
+	unsigned int top;
 };
 
 /* @level counts names, and @depth the rows that are drawn: a column without a value has none. */
@@ -164,7 +167,7 @@ static void put_box(const struct graph *graph, const struct box *box)
 {
 	double scale = (double)(WIDTH - 2 * MARGIN) / graph->total;
 	double x = MARGIN + box->start * scale, width = box->count * scale;
-	unsigned int y = graph->bottom - (box->depth + 1) * ROW;
+	unsigned int y = graph->top + box->depth * ROW;
 	FILE *out = graph->out;
 
 	fprintf(out,
@@ -199,7 +202,7 @@ static bool take(struct graph *graph, size_t i, struct box *box)
 	return true;
 }
 
-/* Draw @box, which lines @first to before @end run through, and all above it. */
+/* Draw @box, which lines @first to before @end run through, and all below it. */
 static void walk(struct graph *graph, const struct box *box, size_t first, size_t end)
 {
 	bool blank = box->level && box->level <= graph->nr_columns && box->len == 1 &&
@@ -268,8 +271,8 @@ int report_svg(const struct report *report, FILE *out)
 		graphs[i].nr_columns = report->columns.count;
 		fold(&graphs[i].folded, dict_at(events, i), &report->columns);
 		draw(&graphs[i], dict_at(events, i));
-		graphs[i].bottom = height + graphs[i].height * ROW;
-		height = graphs[i].bottom + GAP;
+		graphs[i].top = height;
+		height += graphs[i].height * ROW + GAP;
 	}
 	put_header(out, height, !events->count);
 	for (size_t i = 0; i < events->count; i++) {
