@@ -19,6 +19,7 @@ expect() { # NAME LAST-LINE-AND-STATUS WHERE ACTS...
 
 if [ "${1:-}" = guests ]; then
 	expect 'a warning fails, even if the log is cleared' '1 passed, 1 failed: 1' 'vm 6.12' 'pass warn'
+	expect "the emulator's fault fails the second time" '1 passed, 1 failed: 1' 'vm 6.12' 'pass stale'
 	expect 'a tainted kernel fails' '1 passed, 1 failed: 1' 'vm 6.12' 'pass taint'
 	expect 'a dead guest fails, as do the tests it cut off' '0 passed, 3 failed: 1' 'vm 6.12' die pass
 	expect 'a hung guest fails' '0 passed, 2 failed: 1' 'vm 6.12 -t 10' hang
