@@ -21,7 +21,7 @@ build() {
 	[ ! -e "$kernel/make-args" ] || mapfile -t args <"$kernel/make-args"
 	mkdir -p "$TIMER"
 	cp -u "$HERE"/fork_timer/* "$TIMER"
-	make -s -C "$(realpath "$kernel/build")" M="$TIMER" "${args[@]}" modules
+	PATH=$kernel/bin:$PATH make -s -C "$(realpath "$kernel/build")" M="$TIMER" "${args[@]}" modules
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=kubelet \
 		-addext subjectAltName=IP:127.0.0.1 -keyout "$OUT/kubelet.key" \
 		-out "$OUT/kubelet.crt" 2>/dev/null
