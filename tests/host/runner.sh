@@ -8,7 +8,7 @@ plan=$(mktemp)
 trap 'rm -f "$plan"' EXIT
 
 expect() { # NAME LAST-LINE-AND-STATUS WHERE ACTS...
-	local acts output
+	local acts
 
 	for acts in "${@:4}"; do
 		echo "test | $3 | SETTING=value fixtures/runner/act.sh $acts"
@@ -20,6 +20,9 @@ expect() { # NAME LAST-LINE-AND-STATUS WHERE ACTS...
 if [ "${1:-}" = guests ]; then
 	expect 'a warning fails, even if the log is cleared' '1 passed, 1 failed: 1' 'vm 6.12' 'pass warn'
 	expect "the emulator's fault fails the second time" '1 passed, 1 failed: 1' 'vm 6.12' 'pass stale'
+	check_eq 'which is its one more try' 1 "$(grep -c 'trying again' <<<"$output")"
+	expect 'an earlier failure stands' '0 passed, 2 failed: 1' 'vm 6.12' 'fail stale'
+	check_eq 'and gets no second try' 0 "$(grep -c 'trying again' <<<"$output")"
 	expect 'a tainted kernel fails' '1 passed, 1 failed: 1' 'vm 6.12' 'pass taint'
 	expect 'a dead guest fails, as do the tests it cut off' '0 passed, 3 failed: 1' 'vm 6.12' die pass
 	expect 'a hung guest fails' '0 passed, 2 failed: 1' 'vm 6.12 -t 10' hang

@@ -12,6 +12,7 @@ GUEST_OPTIONS=k:c:m:t:s:x:p:h
 SHARE='' EXTRAS=() PATCHES=()
 KERNEL_FAULT='WARNING:|BUG:|BUG at|Oops|KASAN|UBSAN:|ODEBUG:|Kernel panic|general protection fault'
 KERNEL_FAULT+='|INFO: (task .* blocked|rcu.*stall|trying to register)|new suspected memory leak'
+KERNEL_FAULT+='| int3: 0000'
 
 guest_option() { # OPTION
 	case $1 in
