@@ -1,13 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <string.h>
-#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/dict.h"
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+/* A report looks up several keys for each sample, so this takes eight bytes at a time. */
+static uint64_t hash_bytes(const unsigned char *key, size_t len)
+{
+	uint64_t hash = len, word;
+
+	for (; len >= sizeof(word); len -= sizeof(word), key += sizeof(word)) {
+		memcpy(&word, key, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; len--;)
+		word = word << 8 | key[len];
+	return mix(mix(hash, word), 0);
+}
+
 static struct dict_entry **bucket(const struct dict *dict, const void *key, size_t len)
 {
-	return &dict->buckets[crc32(0, key, len) & (dict->capacity - 1)];
+	return &dict->buckets[hash_bytes(key, len) & (dict->capacity - 1)];
 }
 
 static void link_entry(struct dict *dict, struct dict_entry *entry)
