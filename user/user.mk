@@ -7,7 +7,8 @@ KCG_CFLAGS := -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -fvisibilit
 	-D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DKCGMAP_VERSION='"$(VERSION)"' -Iinclude -Iuser \
 	-Ikmod/shared
 
-PROGRAM_PKGS := libnl-genl-3.0 libcurl libcrypto jansson yaml-0.1 libmicrohttpd zlib libdw libelf libzstd
+PROGRAM_PKGS := libnl-genl-3.0 libcurl libcrypto jansson yaml-0.1 libmicrohttpd zlib libdw libelf libzstd \
+	libtraceevent
 PROGRAM_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PROGRAM_PKGS)))
 # libiberty demangles C++ and Rust names. It is only ever static, and has no pkg-config file.
 PROGRAM_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PROGRAM_PKGS)) -liberty

@@ -136,6 +136,7 @@ test_package_lists() {
 		[libelf]='libelf-dev elfutils-libelf-devel'
 		[libmicrohttpd]='libmicrohttpd-dev libmicrohttpd-devel'
 		[libnl-genl-3.0]='libnl-genl-3-dev libnl3-devel'
+		[libtraceevent]='libtraceevent-dev libtraceevent-devel'
 		[libzstd]='libzstd-dev libzstd-devel'
 		[yaml-0.1]='libyaml-dev libyaml-devel'
 		[zlib]='zlib1g-dev zlib-devel'

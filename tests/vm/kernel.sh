@@ -18,7 +18,7 @@ SOURCE=$CACHE/linux-source
 SYSROOT_PACKAGES=(
 	bash busybox-static jq strace util-linux libc6-dev libcmocka-dev libbpf-dev libcurl4-openssl-dev
 	libdw-dev libelf-dev libiberty-dev libjansson-dev libmicrohttpd-dev libnl-genl-3-dev libssl-dev
-	libyaml-dev libzstd-dev zlib1g-dev
+	libtraceevent-dev libyaml-dev libzstd-dev zlib1g-dev
 )
 
 depends() { # PACKAGE REGEX
