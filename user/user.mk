@@ -8,7 +8,7 @@ KCG_CFLAGS := -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -fvisibilit
 	-Ikmod/shared
 
 PROGRAM_PKGS := libnl-genl-3.0 libcurl libcrypto jansson yaml-0.1 libmicrohttpd zlib libdw libelf libzstd \
-	libtraceevent
+	liblzma libseccomp libtraceevent
 PROGRAM_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PROGRAM_PKGS)))
 # libiberty demangles C++ and Rust names. It is only ever static, and has no pkg-config file.
 PROGRAM_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PROGRAM_PKGS)) -liberty
@@ -16,6 +16,7 @@ PROGRAM_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PROGRAM_PKGS)) -li
 SONAME := libkcgmap.so.1
 LIB_SRCS := kmod/shared/classify.c $(wildcard user/shared/*.c user/lib/*.c user/lib/*/*.c)
 PROGRAM_DIRS := base model node kube sync doctor perf perf/data perf/record perf/report perf/symbols top cli
+PROGRAM_DIRS += perf/symbols/parser
 PROGRAM_SRCS := $(wildcard $(PROGRAM_DIRS:%=user/%/*.c))
 include user/sync/bpf/bpf.mk
 LIB_OBJS := $(LIB_SRCS:%.c=$(B)/%.o)

@@ -75,6 +75,7 @@ add_programs() { # ROOT
 add_modules() { # ROOT
 	local dir patch
 
+	[ -e "$KERNEL_DIR/build" ] || return 0
 	dir=$("$TOP/tests/vm/module.sh" "$KERNEL")
 	find "$dir" -name 'kcgmap*.ko' -exec cp -t "$1/kcgmap" {} +
 	for patch in "${PATCHES[@]}"; do

@@ -4,7 +4,7 @@
 #
 # Downloads or builds a kernel of tests/vm/kernels, once, and prints its folder in the cache:
 #   vmlinuz    the image
-#   build/     what KDIR names
+#   build/     what KDIR names, unless Debian has no headers for it
 #   modules/   the modules that guests need, with their load order in *.order
 #   make-args  what else make needs to build a module for it, if anything
 #   bin/       its own compiler, if the host's won't do
@@ -18,7 +18,7 @@ SOURCE=$CACHE/linux-source
 SYSROOT_PACKAGES=(
 	bash busybox-static jq strace util-linux libc6-dev libcmocka-dev libbpf-dev libcurl4-openssl-dev
 	libdw-dev libelf-dev libiberty-dev libjansson-dev libmicrohttpd-dev libnl-genl-3-dev libssl-dev
-	libtraceevent-dev libyaml-dev libzstd-dev zlib1g-dev
+	liblzma-dev libseccomp-dev libtraceevent-dev libyaml-dev libzstd-dev zlib1g-dev
 )
 
 depends() { # PACKAGE REGEX
@@ -39,7 +39,8 @@ list_modules() { # ROOT RELEASE MODULE...
 unpack_image() {
 	local root=$DIR/image image parts release
 
-	image=$(depends "linux-image-$FROM" '^linux-image-')
+	image=linux-image-$FROM
+	[ "$COMPILER" = none ] || image=$(depends "$image" '^linux-image-')
 	# Newer releases split the image from its modules.
 	mapfile -t parts < <(depends "$image" '^linux-(binary|modules|base)-[0-9]')
 	unpack_debs "$root" "$image" "${parts[@]}"
@@ -127,9 +128,10 @@ choose_compiler() {
 }
 
 fetch_stock() {
-	say "downloading Debian's kernel $NAME and its headers into $DIR"
+	say "downloading Debian's kernel $NAME into $DIR"
 	use_debian "$SUITE" "$ARCH"
 	unpack_image
+	[ "$COMPILER" != none ] || return 0
 	unpack_headers
 	choose_compiler
 }

@@ -15,7 +15,7 @@ set -euo pipefail
 
 DIR=$CACHE/debian
 PACKAGES=(systemd-sysv dbus dkms openssl pkgconf libc6-dev git libnl-genl-3-200 libcurl4
-	libbpf1 libdw1 libelf1 libjansson4 libmicrohttpd12 libssl3 libtraceevent1 libyaml-0-2 libzstd1 zlib1g)
+	libbpf1 libdw1 libelf1 libjansson4 liblzma5 libmicrohttpd12 libseccomp2 libssl3 libtraceevent1 libyaml-0-2 libzstd1 zlib1g)
 
 depends() { # PACKAGE REGEX
 	apt-cache depends "$1" | awk -v want="$2" '$1 ~ /Depends:/ && $2 ~ want { print $2 }'
