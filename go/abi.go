@@ -45,8 +45,9 @@ const (
 
 	infoHostTids = 1 << 0
 
-	stateVerified  = 1 << 0
-	stateLabelsCut = 1 << 1
+	stateVerified    = 1 << 0
+	stateLabelsCut   = 1 << 1
+	stateLabelsKnown = 1 << 2
 )
 
 type infoArgs struct {

@@ -122,14 +122,15 @@ func (f *moduleFile) ask(id ID) (*Workload, error) {
 
 func parseDescription(args *describeArgs, buffer []byte) *Workload {
 	w := &Workload{
-		ID:         ID(args.workload),
-		QoS:        qosNames[args.qos],
-		CreatorUID: args.creatorUID,
-		Verified:   args.state&stateVerified != 0,
-		LabelsCut:  args.state&stateLabelsCut != 0,
-		Ended:      args.endedNs != 0,
-		CreatedNs:  args.createdNs,
-		EndedNs:    args.endedNs,
+		ID:          ID(args.workload),
+		QoS:         qosNames[args.qos],
+		CreatorUID:  args.creatorUID,
+		Verified:    args.state&stateVerified != 0,
+		LabelsCut:   args.state&stateLabelsCut != 0,
+		LabelsKnown: args.state&stateLabelsKnown != 0,
+		Ended:       args.endedNs != 0,
+		CreatedNs:   args.createdNs,
+		EndedNs:     args.endedNs,
 	}
 	rest := string(buffer)
 	next := func() (s string) {

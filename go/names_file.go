@@ -15,9 +15,10 @@ import (
 
 // The flags of a workload's record.
 const (
-	flagVerified  = 1 << 0
-	flagLabelsCut = 1 << 1
-	flagEnded     = 1 << 2
+	flagVerified    = 1 << 0
+	flagLabelsCut   = 1 << 1
+	flagEnded       = 1 << 2
+	flagLabelsKnown = 1 << 3
 )
 
 var (
@@ -86,6 +87,7 @@ func parseWorkload(f *fields) *Workload {
 	w := &Workload{ID: ID(f.number(63))}
 	flags := f.number(32)
 	w.Verified, w.LabelsCut, w.Ended = flags&flagVerified != 0, flags&flagLabelsCut != 0, flags&flagEnded != 0
+	w.LabelsKnown = flags&flagLabelsKnown != 0
 	w.CreatorUID, w.CreatedNs, w.EndedNs = uint32(f.number(32)), f.number(64), f.number(64)
 	for _, s := range w.texts() {
 		*s = f.text()

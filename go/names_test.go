@@ -83,7 +83,8 @@ func TestEveryFieldOfTheFile(t *testing.T) {
 		ID: 7, PodUID: "uid", QoS: "Burstable", ContainerID: "cid", Cgroup: "/a b", CreatorUID: 1000,
 		Verified: true, Namespace: "ns", Pod: "-", Container: "app", Image: `img\`, OwnerKind: "Job",
 		OwnerName: "job", Labels: map[string]string{"app": "web", "empty": ""}, LabelsCut: true,
-		Ended: true, CreatedNs: 5, EndedNs: 6,
+		LabelsKnown: true,
+		Ended:       true, CreatedNs: 5, EndedNs: 6,
 	}
 	if !reflect.DeepEqual(n.workloads[7], want) || n.cgroups[cgroupKey{3, 99}] != 7 {
 		t.Errorf("got %+v and %v", n.workloads[7], n.cgroups)

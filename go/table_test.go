@@ -214,13 +214,13 @@ func TestTheLastWorkloadOfAClosedTableIsDescribed(t *testing.T) {
 func TestTheHistoryLosesNothingToAReload(t *testing.T) {
 	var h history
 	labels := map[string]string{"app": "web"}
-	h.add([]*Workload{{ID: 1, Cgroup: "/a", Verified: true, Pod: "web", Labels: labels, CreatedNs: 10}})
+	h.add([]*Workload{{ID: 1, Cgroup: "/a", Verified: true, Pod: "web", Labels: labels, LabelsKnown: true, CreatedNs: 10}})
 	h.learn([]*Workload{
 		{ID: 2, Cgroup: "/a", Verified: true, Container: "app", CreatedNs: 20},
 		{ID: 3, Cgroup: "/a", Pod: "look-alike", CreatorUID: 1000},
 		{ID: 4, Cgroup: "/a", Ended: true, EndedNs: 5},
 	})
-	want := &Workload{ID: 1, Cgroup: "/a", Verified: true, Pod: "web", Container: "app", Labels: labels, CreatedNs: 10}
+	want := &Workload{ID: 1, Cgroup: "/a", Verified: true, Pod: "web", Container: "app", Labels: labels, LabelsKnown: true, CreatedNs: 10}
 	if got := h.find(1); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}

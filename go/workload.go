@@ -34,10 +34,14 @@ type Workload struct {
 	Pod       string
 	Container string // "POD" for a sandbox
 	Image     string
-	OwnerKind string // the kind of the pod's controller, such as "ReplicaSet"
-	OwnerName string
-	Labels    map[string]string
-	LabelsCut bool // the pod has more labels than these
+
+	// LabelsKnown says that the owner and the labels have come from the kubelet; there may be
+	// none. Until then the pod may have any.
+	LabelsKnown bool
+	OwnerKind   string // the kind of the pod's controller, such as "ReplicaSet"
+	OwnerName   string
+	Labels      map[string]string
+	LabelsCut   bool // the pod has more labels than these
 
 	Ended     bool   // its cgroup has been removed
 	CreatedNs uint64 // CLOCK_MONOTONIC when it was first seen, or 0 if unknown
@@ -48,7 +52,7 @@ func (w *Workload) setLabel(key, value string) {
 	if w.Labels == nil {
 		w.Labels = map[string]string{}
 	}
-	w.Labels[key] = value
+	w.Labels[key], w.LabelsKnown = value, true
 }
 
 // texts returns the strings of w, in the order of the names file.
@@ -67,8 +71,8 @@ func (w *Workload) updatedBy(later *Workload) *Workload {
 			*texts[i] = *text
 		}
 	}
-	if later.Labels != nil {
-		updated.Labels, updated.LabelsCut = later.Labels, later.LabelsCut
+	if later.LabelsKnown {
+		updated.Labels, updated.LabelsCut, updated.LabelsKnown = later.Labels, later.LabelsCut, true
 	}
 	updated.Verified = w.Verified || later.Verified
 	switch {

@@ -171,6 +171,8 @@ struct kcgmap_label {
 #define KCGMAP_WORKLOAD_VERIFIED (1U << 0) /* a daemon has matched it to a real pod */
 #define KCGMAP_WORKLOAD_LABELS_CUT (1U << 1) /* the pod has more labels than these */
 #define KCGMAP_WORKLOAD_ENDED (1U << 2) /* its cgroup has been removed */
+/* Labels and owner have come from the kubelet; there may be none. */
+#define KCGMAP_WORKLOAD_LABELS_KNOWN (1U << 3)
 
 /**
  * struct kcgmap_workload - an unchanging snapshot of what is known of a workload
@@ -191,7 +193,10 @@ struct kcgmap_label {
  * @owner_kind: the kind of the pod's controller, such as "ReplicaSet"
  * @owner_name: that controller's name
  * @labels: the pod's labels
- * @nr_labels: how many
+ * @nr_labels: how many. Without KCGMAP_WORKLOAD_LABELS_KNOWN it is 0, and the
+ *	pod may have any labels and any owner.
+ * @seen_unix_ns: the time of day at @created_ns, in nanoseconds since 1970. If
+ *	@created_ns is unknown, it is when the library described the workload.
  *
  * A string is NULL if unknown, else raw bytes: escape it before you print it.
  * Only the library allocates this structure, and later versions append to it.
@@ -214,6 +219,7 @@ struct kcgmap_workload {
 	const char *owner_name;
 	const struct kcgmap_label *labels;
 	size_t nr_labels;
+	uint64_t seen_unix_ns;
 };
 
 /**

@@ -62,7 +62,7 @@ bool kcg_fields_merge(struct kcg_fields *fields, const struct kcg_fields *update
 		fields->strings[i] = update->strings[i];
 	}
 	if (update->labels) {
-		changed |= !same_labels(fields, update);
+		changed |= !fields->labels || !same_labels(fields, update);
 		fields->labels = update->labels;
 		fields->labels_len = update->labels_len;
 		fields->nr_labels = update->nr_labels;
@@ -127,6 +127,7 @@ static struct kcg_names *pack_names(const struct kcg_fields *fields)
 	names->len = len;
 	names->hash = jhash(tail_of(names), tail_len(names), 0) % NR_LENDERS;
 	names->nr_labels = fields->nr_labels;
+	names->labels_known = fields->labels;
 	names->labels_cut = fields->labels_cut;
 	names->plain = kcg_format_is_plain(strings[KCGMAP_STR_NAMESPACE]) &&
 		       kcg_format_is_plain(strings[KCGMAP_STR_POD]) &&
@@ -185,7 +186,7 @@ void kcg_names_read(const struct kcg_names *names, char *buf, struct kcg_fields 
 	memcpy(buf + head_len(names), tail_of(names), tail_len(names));
 	for (i = 0; i < __KCGMAP_STR_COUNT; i++)
 		fields->strings[i] = buf[names->offsets[i]] ? buf + names->offsets[i] : NULL;
-	fields->labels = buf + names->offsets[i];
+	fields->labels = names->labels_known ? buf + names->offsets[i] : NULL;
 	fields->labels_len = names->len - names->offsets[i];
 	fields->nr_labels = names->nr_labels;
 	fields->labels_cut = names->labels_cut;

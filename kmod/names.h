@@ -30,9 +30,10 @@ struct kcg_fields {
  * @len: where the labels end, in the same terms
  * @hash: this set's place in the table of possible lenders
  * @nr_labels: how many pairs of key and value
+ * @labels_known: a daemon has given the labels, even if there are none
  * @labels_cut: the pod has more labels than these
  * @plain: namespace, pod and container are all known, and none needs escaping
- * @qos: for a container outside any pod cgroup
+ * @qos: for a workload whose path doesn't show its class
  * @data: the bytes
  */
 struct kcg_names {
@@ -43,6 +44,7 @@ struct kcg_names {
 	u16 len;
 	u16 hash;
 	u16 nr_labels;
+	bool labels_known;
 	bool labels_cut;
 	bool plain;
 	u8 qos;

@@ -93,6 +93,7 @@ void kcg_view_describe(const struct kcg_view *view, struct kcgmap_ioc_describe *
 	out->nr_labels = fields->nr_labels;
 	out->qos = fields->qos;
 	out->state = (view->verified ? KCGMAP_STATE_VERIFIED : 0) |
+		     (fields->labels ? KCGMAP_STATE_LABELS_KNOWN : 0) |
 		     (fields->labels_cut ? KCGMAP_STATE_LABELS_CUT : 0);
 	out->creator_uid = from_kuid(&init_user_ns, view->creator);
 	out->created_ns = view->created_ns;

@@ -300,6 +300,7 @@ enum kcgmap_string {
 
 #define KCGMAP_STATE_VERIFIED (1U << 0) /* a daemon has matched it to a real pod */
 #define KCGMAP_STATE_LABELS_CUT (1U << 1) /* the pod has more labels than these */
+#define KCGMAP_STATE_LABELS_KNOWN (1U << 2) /* a daemon has set the labels, perhaps to none */
 
 /**
  * struct kcgmap_ioc_describe - fetch a workload's identity, names and labels
@@ -363,8 +364,8 @@ struct kcgmap_ioc_eventfd {
  * verified; ESTALE if it was recycled. Strings must not be empty, and what the
  * request leaves out keeps its value, so a name can't be taken away.
  * KCGMAP_A_LABELS replaces all labels, and with them the KCGMAP_A_LABELS_CUT
- * mark. KCGMAP_A_POD_UID and KCGMAP_A_QOS are for a container outside any pod
- * cgroup; elsewhere they must agree with the cgroup.
+ * mark; an empty one says that the pod has none. KCGMAP_A_POD_UID and
+ * KCGMAP_A_QOS must agree with the cgroup's path wherever that shows them.
  *
  * KCGMAP_CMD_SET_NODE gives the KCGMAP_A_CGROUPS_PER_QOS setting of the node
  * whose root cgroup is KCGMAP_A_CGROUP. While it is 0, the runtimes' default

@@ -43,7 +43,7 @@ func (n *node) expectNamed(answer any, pod int, ended bool) {
 		ID: got.ID, PodUID: podUID(pod), QoS: "Burstable", ContainerID: containerID(pod),
 		Cgroup: containerPath(pod), Verified: true, Namespace: "shop", Pod: n.pods[pod], Container: "app",
 		Image: "app:1", OwnerKind: "Job", OwnerName: "boss", Labels: map[string]string{"app": "web", "empty": ""},
-		Ended: ended, CreatedNs: got.CreatedNs, EndedNs: got.EndedNs,
+		LabelsKnown: true, Ended: ended, CreatedNs: got.CreatedNs, EndedNs: got.EndedNs,
 	}
 	if !reflect.DeepEqual(got, want) || (got.EndedNs != 0) != ended || got.EndedNs > now() {
 		n.Fatalf("got %+v, want %+v", got, want)

@@ -44,6 +44,11 @@ check_eq "$backend: keys from input, where a bad line fails alone" "$web $nginx|
 	"$(printf '\xef\xbb\xbf  %s \r\n\nweb\n%s' "$web" "${WEB_ID:0:12}" | lookup --no-headers -)"
 check_match "$backend: and is named" "line 3: 'web' is not a pid" "$(</tmp/err)"
 
+pod_cgroup=$(stat -c %i "$CG${WEB%/*}")
+check_eq "$backend: a pod's own cgroup, where no thread has run" "cgroup:$pod_cgroup shop web-0 - Burstable|0" \
+	"$(lookup --no-headers "cgroup:$pod_cgroup")"
+check "$backend: in annotate too" streams "@[$pod_cgroup]" '@[shop/web-0]'
+
 read -r uptime _ </proc/uptime
 kill "$job"
 wait "$job" 2>/dev/null

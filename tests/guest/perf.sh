@@ -119,7 +119,7 @@ check_filters() {
 		"$(perf script -i v2.data -G -F comm --dlfilter /kcgmap/bin/kcgmap-dlfilter.so \
 			--dlarg namespace=shop | wc -l)"
 	check 'records one namespace' record narrowed late_scenario --namespace shop
-	check 'and counts the pod that it cannot judge' grep -q ': 1 pods or containers are left out' narrowed.log
+	check 'and counts the pod that it cannot judge' grep -q ': 1 pods or containers were left out' narrowed.log
 	check_eq 'only that namespace is recorded' "$(lines "${NAMED[@]:0:2}")" "$(owners <narrowed.folded)"
 	check_eq 'nothing else is in its data' "$(perf_samples narrowed.data)" \
 		"$(samples '^shop;' <narrowed.folded)"

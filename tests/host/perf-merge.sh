@@ -25,10 +25,15 @@ rows() { # OPTION...
 }
 
 recording old 'if .pod == "web" then .labels["pod-template-hash"] = "5d9" else . end'
-recording new 'if .version then .node = "<b>" elif .pod == "job" then .owner_name += "-29000000"
+# The recording was made in minute 29969662.
+recording new 'if .version then .node = "<b>" elif .pod == "job" then .owner_name += "-29969660"
 	elif .pod == "web" then . * {pod: "web2", owner_name: "web-7c4", labels: {"pod-template-hash": "7c4"}}
 	else . end'
 recording files-only 'if .pod then . + {owner_kind: null, owner_name: null, labels: {}} else . end'
+recording by-hand 'if .pod == "job" then .owner_name = "backup-28122026" else . end'
+recording mixed 'if .version then .version = "0.2.0" elif .pod == "job" then . + {owner_kind: null, labels: {}}
+	elif .pod then . + {owner_kind: null, labels: null} else . end'
+recording unlabelled 'if .pod == "job" then . + {owner_kind: null, labels: {}} else . end'
 recording bare 'if .pod == "job" then .owner_kind = null else . end'
 report -i old -o folded >stacks
 web=$(samples '^shop;web;' <stacks) job=$(samples '^batch;job;' <stacks) total=$(perf_samples old)
@@ -39,6 +44,19 @@ check_eq 'a rollout has two owners' "shop ReplicaSet/web-5d9 $web|shop ReplicaSe
 check_eq 'and one top owner, while a bare Job stays itself' \
 	"batch CronJob/nightly $job|batch Job/nightly $job|shop Deployment/web $((2 * web))" \
 	"$(rows "${both[@]}" -l app --by top-owner)"
+check_eq "a Job that was named by hand isn't a CronJob's" "batch Job/backup-28122026 $job" \
+	"$(rows -i by-hand -n batch --by top-owner)"
+check_eq "a selector judges a pod without labels, and not one whose labels haven't come" "batch job $job" \
+	"$(rows -i mixed -l 'app!=web')"
+says 'and says what it lacks' 0 "$web samples were left out for lack of their pods' labels.*token" \
+	kcgmap perf report -i mixed -l 'app!=web'
+check_eq 'the two get rows of their own' "- $job|? $web" "$(rows -i mixed --by label:app | grep -o '^[^[]*[0-9]')"
+check_eq 'which JSON tells apart' '[null,["owner"]]' \
+	"$(report -i mixed --by owner -o json | jq -c '[.events[0].rows[] | select(.kind == "pod") | .not_known] | sort')"
+check_eq 'in a file of 0.1.0, {} is none beside pods that have labels' "batch job $job" \
+	"$(rows -i unlabelled -l 'app!=web')"
+says 'and not known where no pod has any' 1 "$((web + job)) samples were left out for lack of their pods' labels" \
+	kcgmap perf report -i files-only -l 'app!=web'
 check_eq 'by node, which is the host name in format 1' "<b> $web|guest $web" \
 	"$(rows "${both[@]}" --owner deploy/web --by node)"
 check_eq '--owner takes the direct owner too' "shop web2 $web" "$(rows "${both[@]}" --owner rs/web-7c4)"

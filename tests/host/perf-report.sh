@@ -132,7 +132,7 @@ check_eq 'the dlfilter keeps a namespace' 'w.side w.web' "$(kept namespace=shop)
 check_eq 'a container of a pod' w.side "$(kept pod=shop/web container=sidecar)"
 check_eq 'a selector' w.job "$(kept 'selector=app,!tier')"
 check_eq 'a QoS class, which needs no name' w.stray "$(kept qos=guaranteed)"
-says 'without labels it has no names' 0 "$(samples '^([^[]|.unnamed)' <stacks) samples were left out for lack of[a-z ]*$" \
+says 'without labels it has no names' 0 "$(samples '^([^[]|.unnamed)' <stacks) samples were left out for lack of their pods' names; [a-z' ]*$" \
 	perf script -G -F comm --dlfilter "$dlfilter" --dlarg namespace=shop --dlarg labels=none
 check_eq 'but still identities' w.job "$(kept pod_uid=bbbb-2 labels=none)"
 cp perf.data copy.data

@@ -23,6 +23,7 @@
 #define STRANGER "ffffffffffff" REST
 #define WEB_UID "0f1e2d3c-4b5a-4697-8877-a1b2c3d4e5f7"
 #define WEB_SD "0f1e2d3c_4b5a_4697_8877_a1b2c3d4e5f7"
+#define WEB_UNIT "0f1e2d3c\\x2d4b5a\\x2d4697\\x2d8877\\x2da1b2c3d4e5f7"
 #define STATIC_UID "5be0c1f4a7d3429b8e6f0a1c2d3e4f50"
 #define WEB_SLICE "kubepods-burstable-pod" WEB_SD ".slice"
 #define WEB_POD "/kubepods.slice/kubepods-burstable.slice/" WEB_SLICE
@@ -195,6 +196,8 @@ static void uids_find_the_pod_alone(STATE)
 {
 	looks_up(WEB_UID, "-1 web/-");
 	looks_up("pod" WEB_SD, "-1 web/-");
+	looks_up(WEB_UNIT, "-1 web/-");
+	looks_up("kubepods-burstable-pod" WEB_UNIT ".slice", "-1 web/-");
 	looks_up(STATIC_UID, "-1 job/-");
 	looks_up("uid:n", "-1 -/-");
 	looks_up("uid:5be0", "no such pod");
@@ -275,6 +278,10 @@ static void annotates_tools_lines(STATE)
 	annotates(" 1.5 msec task-clock kubepods/pod" STATIC_UID "/" JOB " # x",
 		  " 1.5 msec task-clock batch/job/main # x");
 	annotates("Removed slice " WEB_SLICE ".", "Removed slice shop/web.");
+	annotates("var-lib-kubelet-pods-" WEB_UNIT
+		  "-volumes-kubernetes.io\\x7esecret-a.mount: Done",
+		  "var-lib-kubelet-pods-shop/web-volumes-kubernetes.io\\x7esecret-a.mount: Done");
+	annotates("0f1e2d3c\\\\x2d4b5a\\\\x2d4697\\\\x2d8877\\\\x2da1b2c3d4e5f7\"", "shop/web\"");
 	annotates("0::" WEB_PATH " (deleted)", "0::shop/web/app (deleted)");
 	annotates("/sys/fs/cgroup" WEB_PATH "/memory.max:5",
 		  "/sys/fs/cgroup/shop/web/app/memory.max:5");
@@ -305,6 +312,13 @@ static void rules_say_what_numbers_are(STATE)
 		"  shop/web/app pid=shop/web/app,/proc/shop/web/app/maps 4711 pid=4711k pid=14711");
 	annotates("@[4711]: 4711 @[5]: 1", "@[batch/job/main]: 4711 @[5]: 1");
 	assert_int_equal(annotator.unknown_pids, 0);
+}
+
+static void no_part_of_a_fraction_is_a_pid(STATE)
+{
+	add_rule(NUMBER_PID, "^|\\.| ");
+	leaves("4711.267 0.4711");
+	annotates("4711. a.4711", "shop/web/app. a.shop/web/app");
 }
 
 static void a_lines_time_guards_its_pids(STATE)
@@ -369,6 +383,7 @@ int main(void)
 		TEST(annotates_tools_lines),
 		TEST(leaves_what_it_doesnt_know),
 		TEST(rules_say_what_numbers_are),
+		TEST(no_part_of_a_fraction_is_a_pid),
 		TEST(a_lines_time_guards_its_pids),
 		TEST(any_bytes_pass_through),
 	};

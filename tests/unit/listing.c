@@ -101,19 +101,44 @@ static void a_pod_ends_with_its_last_workload(void **state __attribute__((unused
 	expect_groups(workloads, 0, "");
 }
 
-static void cut_labels_are_not_absent_ones(void **state __attribute__((unused)))
+/* What a filter with only @key makes of @w: "keep", "drop", or the lack that it counted. */
+static const char *judged(const char *key, const char *value, const struct kcgmap_workload *w)
 {
-	struct kcgmap_workload w = { .pod_namespace = "shop", .pod = "web" };
-	char *error;
-	struct listing listing = { .filter.selector = selector_parse("tier!=back", &error) };
+	static const char *const lacks[NR_MISSING] = { "pod", "names", "labels", "cut" };
+	struct listing listing = {};
+	const char *result;
+	char *error = NULL;
 
-	assert_true(listing_selects(&listing, &w));
-	w.flags = KCGMAP_WORKLOAD_LABELS_CUT;
-	assert_false(listing_selects(&listing, &w));
-	assert_true(listing.warned_of_cut);
-	assert_false(listing_selects(&listing, &(struct kcgmap_workload){ .pod_uid = "u" }));
-	assert_true(listing.hid_unnamed);
+	assert_int_equal(filter_add(&listing.filter, key, value, &error), 0);
+	result = listing_selects(&listing, w) ? "keep" : "drop";
+	for (int what = 0; what < NR_MISSING; what++)
+		if (listing.left_out.count[what])
+			result = lacks[what];
 	filter_free(&listing.filter);
+	return result;
+}
+
+static void only_what_is_known_is_judged(void **state __attribute__((unused)))
+{
+	struct kcgmap_workload w = { .pod_uid = "u" };
+
+	assert_string_equal(judged("selector", "tier!=back", &origin_unknown), "pod");
+	assert_string_equal(judged("selector", "tier!=back", &w), "names");
+	w.pod = "web";
+	assert_string_equal(judged("selector", "tier!=back", &w), "labels");
+	assert_string_equal(judged("selector", "tier=back", &w), "labels");
+	assert_string_equal(judged("owner", "deploy/web", &w), "labels");
+	assert_string_equal(judged("selector", "", &w), "keep");
+	w.flags = KCGMAP_WORKLOAD_LABELS_KNOWN;
+	assert_string_equal(judged("selector", "tier!=back", &w), "keep");
+	assert_string_equal(judged("selector", "tier=back", &w), "drop");
+	assert_string_equal(judged("owner", "deploy/web", &w), "drop");
+	w.flags |= KCGMAP_WORKLOAD_LABELS_CUT;
+	w.owner_kind = "ReplicaSet";
+	w.owner_name = "web-5d9";
+	assert_string_equal(judged("selector", "tier!=back", &w), "cut");
+	assert_string_equal(judged("owner", "deploy/web", &w), "cut");
+	assert_string_equal(judged("owner", "rs/web-5d9", &w), "keep");
 }
 
 int main(void)
@@ -123,7 +148,7 @@ int main(void)
 		cmocka_unit_test(one_uid_is_not_one_pod),
 		cmocka_unit_test(pods_without_a_cgroup_go_by_name),
 		cmocka_unit_test(a_pod_ends_with_its_last_workload),
-		cmocka_unit_test(cut_labels_are_not_absent_ones),
+		cmocka_unit_test(only_what_is_known_is_judged),
 	};
 
 	return cmocka_run_group_tests_name("listing", tests, NULL, NULL);

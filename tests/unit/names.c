@@ -4,11 +4,11 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
-#include <time.h>
 
 #include <cmocka.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "model/names.h"
 #include "model/owner.h"
 #include "perf/report/java.h"
@@ -21,6 +21,7 @@ static void a_merge_takes_no_name_away(void **state __always_unused)
 		.pod = "a", .image = "i", .labels = hashed, .nr_labels = 1
 	};
 	const struct kcgmap_workload second = { .pod = "b", .image = "", .container = "c" };
+	const struct kcgmap_workload unlabelled = { .flags = KCGMAP_WORKLOAD_LABELS_KNOWN };
 	const struct kcgmap_workload *kept = NULL;
 
 	assert_true(names_update(&kept, &first, NAMES_ALL, 0));
@@ -32,40 +33,44 @@ static void a_merge_takes_no_name_away(void **state __always_unused)
 	assert_string_equal(kept->image, "i");
 	assert_int_equal(kept->nr_labels, 1);
 	/* Labels that are known to be none are a value like any other. */
-	assert_true(names_update(&kept, &(struct kcgmap_workload){ .labels = hashed }, NAMES_ALL,
-				 NAMES_LABELS));
+	assert_true(names_update(&kept, &unlabelled, NAMES_ALL, NAMES_LABELS));
 	assert_int_equal(kept->nr_labels, 0);
+	assert_false(names_update(&kept, &first, NAMES_LABELS, 0));
+	assert_int_equal(kept->flags, KCGMAP_WORKLOAD_LABELS_KNOWN);
 	kcgmap_release(kept);
 }
 
-static void expect_top(const char *kind, const char *name, size_t nr_labels, const char *want)
+static void expect_top(char *line)
 {
-	const struct kcgmap_workload w = {
-		.owner_kind = kind, .owner_name = name, .labels = hashed, .nr_labels = nr_labels
-	};
-	char *text = owner_text(top_owner_of(&w));
+	char *owner = strsep(&line, "\t"), *label = strsep(&line, "\t"), *text;
+	struct kcgmap_label only = { .key = strsep(&label, "=") };
+	struct kcgmap_workload w = { .owner_kind = strsep(&owner, "/"), .labels = &only };
 
-	assert_string_equal(text ?: "-", want);
+	w.owner_name = owner;
+	only.value = label;
+	w.nr_labels = !!label;
+	w.flags = strcmp(strsep(&line, "\t"), "cut") ? 0 : KCGMAP_WORKLOAD_LABELS_CUT;
+	w.seen_unix_ns = strtoull(strsep(&line, "\t"), NULL, 10) * 60 * 1000000000;
+	text = owner_text(top_owner_of(&w));
+	assert_string_equal(text ?: "-", line);
 	free(text);
 }
 
 static void top_owners(void **state __always_unused)
 {
-	char *now = xasprintf("night-ly-%lld", (long long)time(NULL) / 60);
+	char *text = file_read("tests/fixtures/top-owners.tsv"), *rest = text;
+	int count = 0;
 
-	expect_top("ReplicaSet", "my-web-5d9c7", 1, "Deployment/my-web");
-	expect_top("ReplicaSet", "my-web-5d9c7", 0, "ReplicaSet/my-web-5d9c7");
-	expect_top("ReplicaSet", "my-web-6f8b4", 1, "ReplicaSet/my-web-6f8b4");
-	expect_top("ReplicaSet", "-5d9c7", 1, "ReplicaSet/-5d9c7");
-	expect_top("StatefulSet", "db-5d9c7", 1, "StatefulSet/db-5d9c7");
-	expect_top("Job", now, 0, "CronJob/night-ly");
-	expect_top("Job", "nightly-28000000", 0, "CronJob/nightly");
-	expect_top("Job", "migrate-20261225", 0, "Job/migrate-20261225");
-	expect_top("Job", "migrate-99999999", 0, "Job/migrate-99999999");
-	expect_top("Job", "migrate-1700000000", 0, "Job/migrate-1700000000");
-	expect_top("Job", "migrate-2", 0, "Job/migrate-2");
-	expect_top(NULL, NULL, 1, "-");
-	free(now);
+	while (rest) {
+		char *line = strsep(&rest, "\n");
+
+		if (*line != '#') {
+			expect_top(line);
+			count++;
+		}
+	}
+	assert_true(count);
+	free(text);
 }
 
 static void owners_as_kubectl_names_them(void **state __always_unused)

@@ -135,8 +135,9 @@ static void test_odd_pods_leave_the_rest(void **state)
 	assert_int_equal(list->nr_pods, 2);
 	assert_int_equal(list->nr_skipped, 3);
 	assert_int_equal(pod_list_find(list, "odd", NULL)->names->nr_labels, 1);
-	assert_true(pod_list_find(list, "odd", NULL)->names->flags);
-	assert_false(pod_list_find(list, "good", NULL)->names->flags);
+	assert_true(pod_list_find(list, "odd", NULL)->names->flags & KCGMAP_WORKLOAD_LABELS_CUT);
+	assert_int_equal(pod_list_find(list, "good", NULL)->names->flags,
+			 KCGMAP_WORKLOAD_LABELS_KNOWN);
 	pod_list_free(list);
 }
 
@@ -154,7 +155,8 @@ static void test_labels_are_cut_whole(void **state)
 		text = xasprintf("{'kind': 'Pod', " META("u", ", 'labels': {%s}") "}", labels);
 		list = load(text);
 		assert_int_equal(list->pods->names->nr_labels, fit);
-		assert_int_equal(!!list->pods->names->flags, count > fit);
+		assert_int_equal(!!(list->pods->names->flags & KCGMAP_WORKLOAD_LABELS_CUT),
+				 count > fit);
 		assert_string_equal(list->pods->names->labels[0].key, "k000");
 		assert_string_equal(list->pods->names->labels[fit - 1].value, "0123456789");
 		pod_list_free(list);

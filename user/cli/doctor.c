@@ -11,10 +11,11 @@ static const char usage[] =
 
 int cmd_doctor(int argc, char **argv)
 {
-	enum output output = OUTPUT_TABLE;
+	enum output output = OUTPUT_TEXT;
 	struct settings given = { 0 };
 	const struct flag flags[] = {
-		{ 'o', "output", "FORMAT", "text (default) or json", take_output, &output },
+		{ 'o', "output", "FORMAT", "text (default) or json", take_output,
+		  &(struct output_choice){ &output, OFFER(TEXT) | OFFER(JSON) } },
 		{},
 	};
 	struct syntax syntax = { .usage = usage, .flags = flags, .max_operands = 1 };

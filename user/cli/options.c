@@ -9,18 +9,28 @@
 
 int take_output(const struct flag *flag, const char *value, char **error)
 {
-	enum output *output = flag->target;
+	static const char *const names[] = {
+		[OUTPUT_TABLE] = "table",
+		[OUTPUT_WIDE] = "wide",
+		[OUTPUT_JSON] = "json",
+		[OUTPUT_TEXT] = "text",
+	};
+	const struct output_choice *choice = flag->target;
+	char *offered = NULL;
 
-	if (!strcmp(value, "table") || !strcmp(value, "text"))
-		*output = OUTPUT_TABLE;
-	else if (!strcmp(value, "wide") && strstr(flag->help, "wide"))
-		*output = OUTPUT_WIDE;
-	else if (!strcmp(value, "json"))
-		*output = OUTPUT_JSON;
-	else
-		return set_error(error, -EINVAL, "unknown output format '%s': use %.*s", value,
-				 (int)strcspn(flag->help, ":"), flag->help);
-	return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!(choice->offered & 1U << i))
+			continue;
+		if (!strcmp(value, names[i])) {
+			*choice->output = i;
+			free(offered);
+			return 0;
+		}
+		set_string(&offered, "%s%s%s", offered ?: "", offered ? " or " : "", names[i]);
+	}
+	set_error(error, 0, "unknown output format '%s': use %s", value, offered);
+	free(offered);
+	return -EINVAL;
 }
 
 int take_filter(const struct flag *flag, const char *value, char **error)

@@ -13,10 +13,19 @@
 enum output {
 	OUTPUT_TABLE,
 	OUTPUT_WIDE,
-	OUTPUT_JSON
+	OUTPUT_JSON,
+	OUTPUT_TEXT,
 };
 
-/* The target is an enum output. The flag's help says which formats there are. */
+/* Where a command wants its format stored, and the set of those that it has. */
+struct output_choice {
+	enum output *output;
+	unsigned int offered;
+};
+
+#define OFFER(format) (1U << OUTPUT_##format)
+
+/* The target is a struct output_choice. */
 int take_output(const struct flag *flag, const char *value, char **error);
 /* The target is a struct filter, and the flag's name is the key for filter_add(). */
 int take_filter(const struct flag *flag, const char *value, char **error);
@@ -42,7 +51,8 @@ int take_columns(const struct flag *flag, const char *value, char **error);
 /* For a struct listing. */
 #define LISTING_FLAGS(listing) \
 	{ 'o', "output", "FORMAT", "table (default), wide, or json: an object per line", \
-	  take_output, &(listing)->output }, \
+	  take_output, \
+	  &(struct output_choice){ &(listing)->output, OFFER(TABLE) | OFFER(WIDE) | OFFER(JSON) } }, \
 	{ 0, "no-headers", NULL, "leave out a table's headings", take_switch, &(listing)->no_headers }
 /* clang-format on */
 

@@ -14,18 +14,7 @@
 
 bool listing_selects(struct listing *listing, const struct kcgmap_workload *w)
 {
-	enum filter_verdict verdict = filter_judge(&listing->filter, w);
-
-	if (verdict == FILTER_UNSURE && !w->pod) {
-		listing->hid_unnamed = true;
-	} else if (verdict == FILTER_UNSURE && !(w->flags & KCGMAP_WORKLOAD_LABELS_CUT)) {
-		listing->hid_ownerless = true;
-	} else if (verdict == FILTER_UNSURE && !listing->warned_of_cut) {
-		log_msg("pod %s/%s has more labels than kcgmap keeps, so the selector can't judge it and it was left out; check with kubectl",
-			w->pod_namespace ?: "-", w->pod);
-		listing->warned_of_cut = true;
-	}
-	return verdict == FILTER_KEEP;
+	return filter_keeps(&listing->filter, w, 1, &listing->left_out);
 }
 
 char *pod_title(const struct kcgmap_workload *w)
@@ -72,16 +61,20 @@ void note_hidden_processes(void)
 	log_msg("processes outside this pid namespace can't be seen; in a pod that takes hostPID (for the chart, --set hostPID=true)");
 }
 
+void note_left_out(const struct listing *listing, enum missing what)
+{
+	if (listing->left_out.count[what])
+		log_msg("some were left out for lack of %s", missing_text(what));
+}
+
 void note_unnamed(const struct kcgmap *map, const struct listing *listing, bool shown)
 {
+	for (int what = 0; what < NR_MISSING; what++)
+		note_left_out(listing, what);
 	/* note_fallback() has said why there are no names at all. */
 	if (kcgmap_get_backend(map) == KCGMAP_BACKEND_PROCFS && access(KCG_NAMES_PATH, R_OK))
 		return;
-	if (listing->hid_ownerless)
-		log_msg("pods with neither owner nor labels were left out; 'kcgmap doctor' shows whether the daemon reaches the kubelet, which gives those");
-	if (listing->hid_unnamed)
-		log_msg("pods without names were left out; 'kcgmap sync' names them");
-	else if (shown && listing->output != OUTPUT_JSON)
+	if (shown && !listing->left_out.count[MISSING_NAMES] && listing->output != OUTPUT_JSON)
 		log_msg("some pods have no names yet; 'kcgmap sync' names them");
 }
 

@@ -14,9 +14,7 @@ struct listing {
 	bool no_headers;
 	bool ended;
 	struct filter filter;
-	bool warned_of_cut;
-	bool hid_unnamed; /* the filter met a workload that has no names to go by */
-	bool hid_ownerless; /* or one that may lack its owner */
+	struct left_out left_out;
 };
 
 bool listing_selects(struct listing *listing, const struct kcgmap_workload *w);
@@ -34,7 +32,9 @@ void print_listing(struct table *table, const struct listing *listing, const cha
 bool processes_may_be_hidden(void);
 /* Say that some are, and what it takes to see them. */
 void note_hidden_processes(void);
-/* Say what gives names, if some were missing from a table or a filter. */
+/* If the filter has left something out for lack of @what, say so, and how to get what is missing. */
+void note_left_out(const struct listing *listing, enum missing what);
+/* Do that for every cause. Also say what gives names, if a table has @shown pods without. */
 void note_unnamed(const struct kcgmap *map, const struct listing *listing, bool shown);
 
 /* Add the id, the set @fields of the names, and whether it ended. Return: @object. */

@@ -25,7 +25,7 @@ int cmd_top(int argc, char **argv)
 		{ 'b', "batch", NULL, "print one table after another, as in a pipe", take_switch,
 		  &top.batch },
 		{ 'o', "output", "FORMAT", "table (default), or json: a line per update",
-		  take_output, &output },
+		  take_output, &(struct output_choice){ &output, OFFER(TABLE) | OFFER(JSON) } },
 		SAMPLE_FILTER_FLAGS(&top.filter),
 		{},
 	};

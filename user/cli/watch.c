@@ -29,6 +29,7 @@ struct watch {
 	struct changes changes;
 	struct dict known; /* by id, the last description; NULL once it is recycled */
 	size_t nr_since_sweep; /* changes */
+	bool said[NR_MISSING];
 	bool started; /* what had ended before that is no news */
 };
 
@@ -138,6 +139,17 @@ static int sweep(struct watch *watch)
 	return err;
 }
 
+/* Each cause is given once. Every new pod lacks its name for a moment, which isn't worth a word. */
+static void explain_left_out(struct watch *watch)
+{
+	for (int what = 0; what < NR_MISSING; what++) {
+		if (watch->said[what] || (what == MISSING_NAMES && watch->started))
+			continue;
+		note_left_out(&watch->listing, what);
+		watch->said[what] = watch->listing.left_out.count[what];
+	}
+}
+
 static int report_changes(struct watch *watch)
 {
 	struct changes *changes = &watch->changes;
@@ -151,6 +163,7 @@ static int report_changes(struct watch *watch)
 	}
 	for (size_t i = 0; !err && i < changes->count; i++)
 		err = look_at(watch, changes->ids[i]);
+	explain_left_out(watch);
 	watch->started = true;
 	return err ?: sweep(watch);
 }

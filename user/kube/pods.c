@@ -98,6 +98,7 @@ static struct kcgmap_label *add_labels(struct kcgmap_workload *names, json_t *ob
 	}
 	if (names->nr_labels < json_object_size(object))
 		names->flags |= KCGMAP_WORKLOAD_LABELS_CUT;
+	names->flags |= KCGMAP_WORKLOAD_LABELS_KNOWN;
 	names->labels = all;
 	return all;
 }

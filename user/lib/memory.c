@@ -69,9 +69,7 @@ static void merge(struct subject *subject, const struct kcgmap_workload *w, bool
 	bool overrides = is_current && (w->flags & KCGMAP_WORKLOAD_VERIFIED);
 	struct kcgmap_workload merged = *old;
 
-	/* After a reload, labels take longer to come back than names do. */
-	kcg_merge_names(&merged, w, w->nr_labels ? NAMES_ALL : NAMES_ALL & ~NAMES_LABELS,
-			overrides ? NAMES_ALL : 0);
+	kcg_merge_names(&merged, w, NAMES_ALL, overrides ? NAMES_ALL : 0);
 	merged.flags |= w->flags & KCGMAP_WORKLOAD_VERIFIED;
 	merged.creator_uid = old->creator_uid != UINT32_MAX ? old->creator_uid : w->creator_uid;
 	merged.created_ns = w->created_ns > old->created_ns ? w->created_ns : old->created_ns;

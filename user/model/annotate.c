@@ -23,6 +23,15 @@ struct pass {
 	bool has_time;
 };
 
+/* Whether a number starts at @text, which isn't the rest or the fraction of an earlier one. */
+static bool starts_number(const struct pass *pass, const char *text)
+{
+	const char *before = text - (text > pass->line && text[-1] == '.');
+
+	return isdigit((unsigned char)*text) &&
+	       (before == pass->line || !isdigit((unsigned char)before[-1]));
+}
+
 /* The first number at or after @from that the rule of @kind points to, or NULL. */
 static const char *find_number(const struct pass *pass, enum number_kind kind, const char *from)
 {
@@ -37,8 +46,7 @@ static const char *find_number(const struct pass *pass, enum number_kind kind, c
 		if (regexec(&rule->before, from, 1, &match, flags))
 			break;
 		number = from + match.rm_eo + strspn(from + match.rm_eo, " \t");
-		if (isdigit((unsigned char)*number) &&
-		    (number == pass->line || !isdigit((unsigned char)number[-1])))
+		if (starts_number(pass, number))
 			return number;
 		from += match.rm_eo ?: 1;
 	}

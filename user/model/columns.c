@@ -6,6 +6,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "model/columns.h"
+#include "model/missing.h"
 #include "model/owner.h"
 
 #define LABEL_PREFIX "label:"
@@ -90,6 +91,20 @@ char *column_value(const struct columns *columns, size_t column, const struct su
 	return NULL;
 }
 
+bool column_is_unknown(const struct columns *columns, size_t column,
+		       const struct kcgmap_workload *origin)
+{
+	const char *name = columns->name[column];
+
+	if (origin_kind(origin) != ORIGIN_POD)
+		return false;
+	if (label_key(name))
+		return !has_all_labels(origin) && !kcgmap_get_label(origin, label_key(name));
+	if (!strcmp(name, "owner"))
+		return !owner_is_known(origin);
+	return !strcmp(name, "top-owner") && !top_owner_is_known(origin);
+}
+
 char *column_text(const struct columns *columns, size_t column, const struct subject *subject)
 {
 	const struct kcgmap_workload *origin = subject->origin;
@@ -101,6 +116,9 @@ char *column_text(const struct columns *columns, size_t column, const struct sub
 		text = xstrdup(origin->pod_uid);
 	if (!text && !strcmp(name, "container") && origin->container_id)
 		text = xstrndup(origin->container_id, SHORT_ID_LEN);
+	/* These pods get a row of their own, apart from those that are known to have no value. */
+	if (!text && column_is_unknown(columns, column, origin))
+		text = xstrdup("?");
 	if (column || kind == ORIGIN_POD)
 		return text;
 	marked = xasprintf("[%s]%s", origin_kind_names[kind], text ?: "");
@@ -111,21 +129,34 @@ char *column_text(const struct columns *columns, size_t column, const struct sub
 /* NULL where "-" is the plain truth, or where the row's mark, such as [unnamed], explains it. */
 static const char *why_no_value(const char *name, const struct kcgmap_workload *origin)
 {
-	bool is_owner = ends_with(name, "owner");
-
 	if (!strcmp(name, "node"))
 		return "only a label file names it";
 	if (!strcmp(name, "comm") && origin != &origin_idle)
 		return "their thread ended too soon, or is outside this pid namespace";
-	if (origin_kind(origin) != ORIGIN_POD ||
-	    !(is_owner || label_key(name) || !strcmp(name, "qos")))
+	if (origin_kind(origin) != ORIGIN_POD)
 		return NULL;
-	if (may_lack_api_names(origin))
-		return "it comes from the kubelet's API, and their pods have neither owner nor labels from there; 'kcgmap doctor' shows whether the daemon reaches it";
-	if (is_owner)
-		return "their pods have no controller";
-	if (origin->flags & KCGMAP_WORKLOAD_LABELS_CUT)
-		return "their pods have more labels than kcgmap keeps";
+	if (!strcmp(name, "qos"))
+		return "their cgroups don't show it, and it hasn't come from the kubelet's API; 'kcgmap doctor' shows whether the daemon reaches that";
+	return !label_key(name) && ends_with(name, "owner") ? "their pods have no controller" :
+							      NULL;
+}
+
+/* What to say of the samples of @subject, or NULL. The caller frees it. */
+static char *describe_gap(const struct columns *columns, size_t column,
+			  const struct subject *subject)
+{
+	const char *name = columns->name[column], *why = why_no_value(name, subject->origin);
+	char *value;
+
+	if (column_is_unknown(columns, column, subject->origin))
+		return xasprintf("have no %s: it isn't known, for lack of %s", name,
+				 missing_text(missing_for_labels(subject->origin)));
+	if (!why)
+		return NULL;
+	value = column_value(columns, column, subject);
+	if (!value)
+		return xasprintf("have no %s: %s", name, why);
+	free(value);
 	return NULL;
 }
 
@@ -133,13 +164,10 @@ void column_gaps_add(struct dict *gaps, const struct columns *columns,
 		     const struct subject *subject, uint64_t samples)
 {
 	for (size_t i = 0; i < columns->count; i++) {
-		const char *why = why_no_value(columns->name[i], subject->origin);
-		char *text = why ? column_value(columns, i, subject) : NULL;
+		char *text = describe_gap(columns, i, subject);
 
-		if (why && !text) {
-			text = xasprintf("have no %s: %s", columns->name[i], why);
+		if (text)
 			*(uint64_t *)dict_get_text(gaps, text, sizeof(samples)) += samples;
-		}
 		free(text);
 	}
 }

@@ -29,6 +29,9 @@ int columns_parse(struct columns *columns, const char *list, char **error);
 bool columns_have(const struct columns *columns, const char *name);
 void columns_free(struct columns *columns);
 
+/* Whether @origin is a pod that may have a label or an owner for this column, which hasn't come. */
+bool column_is_unknown(const struct columns *columns, size_t column,
+		       const struct kcgmap_workload *origin);
 /* The value of @subject in a column, or NULL. The caller frees it. */
 char *column_value(const struct columns *columns, size_t column, const struct subject *subject);
 /* What to show for it: also an id in place of a name, and first a mark for what is no named pod. */

@@ -102,9 +102,8 @@ static enum filter_verdict judge_labels(const struct selector *selector,
 {
 	if (!selector)
 		return FILTER_KEEP;
-	if (origin_kind(origin) == ORIGIN_UNNAMED ||
-	    ((origin->flags & KCGMAP_WORKLOAD_LABELS_CUT) &&
-	     selector_needs_more(selector, origin->labels, origin->nr_labels)))
+	if (!has_all_labels(origin) &&
+	    selector_needs_more(selector, origin->labels, origin->nr_labels))
 		return FILTER_UNSURE;
 	return selector_matches(selector, origin->labels, origin->nr_labels) ? FILTER_KEEP :
 									       FILTER_DROP;
@@ -114,7 +113,7 @@ static enum filter_verdict judge_owner(const char *wanted, const struct kcgmap_w
 {
 	if (!wanted || owner_is(owner_of(origin), wanted) || owner_is(top_owner_of(origin), wanted))
 		return FILTER_KEEP;
-	return may_lack_api_names(origin) ? FILTER_UNSURE : FILTER_DROP;
+	return top_owner_is_known(origin) ? FILTER_DROP : FILTER_UNSURE;
 }
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct kcgmap_workload *origin)
@@ -138,6 +137,26 @@ enum filter_verdict filter_judge(const struct filter *filter, const struct kcgma
 			verdict = FILTER_DROP;
 	}
 	return verdict;
+}
+
+enum missing filter_misses(const struct filter *filter, const struct kcgmap_workload *origin)
+{
+	if (origin == &origin_unknown)
+		return MISSING_POD;
+	if (judge_labels(filter->selector, origin) == FILTER_UNSURE ||
+	    judge_owner(filter->owner, origin) == FILTER_UNSURE)
+		return missing_for_labels(origin);
+	return MISSING_NAMES;
+}
+
+bool filter_keeps(const struct filter *filter, const struct kcgmap_workload *origin, uint64_t count,
+		  struct left_out *left_out)
+{
+	enum filter_verdict verdict = filter_judge(filter, origin);
+
+	if (verdict == FILTER_UNSURE)
+		left_out->count[filter_misses(filter, origin)] += count;
+	return verdict == FILTER_KEEP;
 }
 
 void filter_free(struct filter *filter)

@@ -3,6 +3,7 @@
 #ifndef KCG_FILTER_H
 #define KCG_FILTER_H
 
+#include "model/missing.h"
 #include "model/origin.h"
 
 struct filter {
@@ -31,6 +32,11 @@ int filter_add(struct filter *filter, const char *key, const char *value, char *
 
 bool filter_is_active(const struct filter *filter);
 enum filter_verdict filter_judge(const struct filter *filter, const struct kcgmap_workload *origin);
+/* Why filter_judge() is unsure of @origin. */
+enum missing filter_misses(const struct filter *filter, const struct kcgmap_workload *origin);
+/* Judge @count things of @origin. If the filter is unsure, they are added to @left_out. */
+bool filter_keeps(const struct filter *filter, const struct kcgmap_workload *origin, uint64_t count,
+		  struct left_out *left_out);
 void filter_free(struct filter *filter);
 
 #endif /* KCG_FILTER_H */

@@ -45,7 +45,7 @@ static bool belongs(const struct pod_group *pod, const struct kcgmap_workload *w
 /* Label edits reach live workloads, and an ended one may keep those that it had. */
 static int worth(const struct kcgmap_workload *w)
 {
-	return 4 * !!w->pod + 2 * !!w->nr_labels + !has_ended(w);
+	return 4 * !!w->pod + 2 * kcg_labels_known(w) + !has_ended(w);
 }
 
 static void join(struct pod_group *pod, const struct kcgmap_workload *w, char *cgroup)

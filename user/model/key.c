@@ -12,6 +12,8 @@
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
+/* Systemd writes a '-' like this in a unit's name. The kubelet's slices have '_' instead. */
+#define ESCAPED_DASH "\\x2d"
 /* The library refuses times from here on, since no machine has been up for nine years. */
 #define TIME_LIMIT_NS (1ULL << 58)
 
@@ -121,6 +123,8 @@ size_t key_scan_path(const char *text, struct key *key)
 	for (; n && text[len]; len += n) {
 		if (text[len] == ':' && suffix_len(text, len, units))
 			n = colon_form_len(text + len);
+		else if (starts_with(text + len, ESCAPED_DASH))
+			n = strlen(ESCAPED_DASH);
 		else
 			n = isalnum((unsigned char)text[len]) || strchr("/._-@", text[len]);
 	}
@@ -130,16 +134,37 @@ size_t key_scan_path(const char *text, struct key *key)
 	return len;
 }
 
-/* Systemd's slices have '_' for each '-' of the UID. */
+/* The length of what stands for a UID's '-' at @text, or 0. JSON doubles the backslash. */
+static size_t dash_len(const char *text)
+{
+	static const char *const dashes[] = { "-", "_", ESCAPED_DASH, "\\" ESCAPED_DASH, NULL };
+
+	return prefix_len(text, dashes);
+}
+
+char *key_plain_uid(const char *uid, size_t len)
+{
+	char *plain = xstrndup(uid, len), *to = plain;
+
+	for (const char *from = plain; *from; to++) {
+		size_t dash = dash_len(from);
+
+		*to = dash ? '-' : *from;
+		from += dash ?: 1;
+	}
+	*to = '\0';
+	return plain;
+}
+
 static size_t uuid_len(const char *text)
 {
 	static const size_t groups[] = { 8, 4, 4, 4, 12 };
 	size_t len = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
-		if (i && text[len] != '-' && text[len] != '_')
+		if (i && !dash_len(text + len))
 			return 0;
-		len += i > 0;
+		len += i ? dash_len(text + len) : 0;
 		if (strspn(text + len, HEX_DIGITS) != groups[i])
 			return 0;
 		len += groups[i];
@@ -176,7 +201,9 @@ size_t key_scan_number(const char *text, enum key_kind kind, struct key *key)
 {
 	size_t len = strspn(text, DIGITS);
 
-	if (!len || isalnum((unsigned char)text[len]))
+	/* A number with a fraction, such as a time or a share, is no id. */
+	if (!len || isalnum((unsigned char)text[len]) ||
+	    (text[len] == '.' && isdigit((unsigned char)text[len + 1])))
 		return 0;
 	errno = 0;
 	*key = (struct key){ .kind = kind, .number = strtoull(text, NULL, 10) };

@@ -42,6 +42,9 @@ size_t key_path_ups(const char *path, size_t len);
 /* What to tell the user about such a path. */
 extern const char key_namespace_advice[];
 
+/* The @len bytes of @uid with '-' for each '_' and "\x2d". The caller frees it. */
+char *key_plain_uid(const char *uid, size_t len);
+
 /* Take all of @text, which is changed, as one key. Return: false if it is none. */
 bool key_parse(char *text, struct key *key);
 

@@ -71,7 +71,9 @@ json_t *names_to_json(json_t *object, const struct kcgmap_workload *w, unsigned 
 			json_object_set_new(object, kcg_fields[i].key, text_json(kcg_field(w, i)));
 	if (!(fields & NAMES_LABELS))
 		return object;
-	json_object_set_new(object, "labels", text_labels_json(w->labels, w->nr_labels));
+	json_object_set_new(object, "labels",
+			    kcg_labels_known(w) ? text_labels_json(w->labels, w->nr_labels) :
+						  json_null());
 	json_object_set_new(object, "labels_cut",
 			    json_boolean(w->flags & KCGMAP_WORKLOAD_LABELS_CUT));
 	json_object_set_new(object, "verified", json_boolean(w->flags & KCGMAP_WORKLOAD_VERIFIED));

@@ -13,6 +13,12 @@ static inline bool has_ended(const struct kcgmap_workload *w)
 	return w->flags & KCGMAP_WORKLOAD_ENDED;
 }
 
+/* Whether a label that @w lacks is one that its pod doesn't have. */
+static inline bool has_all_labels(const struct kcgmap_workload *w)
+{
+	return kcg_labels_known(w) && !(w->flags & KCGMAP_WORKLOAD_LABELS_CUT);
+}
+
 /* As kcg_merge_names(), which the library needs too. */
 static inline bool names_merge(struct kcgmap_workload *to, const struct kcgmap_workload *from,
 			       unsigned int take, unsigned int replace)

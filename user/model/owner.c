@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <string.h>
-#include <time.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "model/owner.h"
+#include "shared/clock.h"
+#include "shared/workload.h"
 
-/*
- * A CronJob names each Job after the time that it is due, in minutes since 1970,
- * as it has since April 2021. Other numbers, such as the date 20261225, fall outside
- * the span from then until today, which has a day to spare for clocks that differ.
- */
-#define FIRST_CRON_MINUTE 26950000
-#define SPARE_MINUTES (24 * 60)
+/* How far from the time that its Job was due a CronJob's pod may first be seen. */
+#define CRON_SPAN_MINUTES (24 * 60)
+
+/* These controllers name each ReplicaSet after themselves and a label of its pods. */
+static const struct {
+	const char *kind;
+	const char *label;
+} above_replica_sets[] = {
+	{ "Rollout", "rollouts-pod-template-hash" },
+	{ "Deployment", "pod-template-hash" },
+};
 
 struct owner owner_of(const struct kcgmap_workload *w)
 {
@@ -21,12 +26,17 @@ struct owner owner_of(const struct kcgmap_workload *w)
 	return (struct owner){ w->owner_kind, w->owner_name, strlen(w->owner_name) };
 }
 
-static bool is_cron_minute(const char *digits)
+/*
+ * A CronJob names each Job after the time that it is due, in minutes since 1970.
+ * A number that a person chose, such as the date 28122026, is far from the time
+ * when the pod ran.
+ */
+static bool is_due_time(const char *digits, const struct kcgmap_workload *w)
 {
-	long minute = strtol(digits, NULL, 10);
+	long long seen = w->seen_unix_ns / NS_PER_SEC / 60;
 
 	return strlen(digits) == 8 && strspn(digits, "0123456789") == 8 &&
-	       minute >= FIRST_CRON_MINUTE && minute <= time(NULL) / 60 + SPARE_MINUTES;
+	       llabs(strtoll(digits, NULL, 10) - seen) <= CRON_SPAN_MINUTES;
 }
 
 struct owner top_owner_of(const struct kcgmap_workload *w)
@@ -34,14 +44,28 @@ struct owner top_owner_of(const struct kcgmap_workload *w)
 	struct owner owner = owner_of(w);
 	const char *dash = owner.kind ? strrchr(owner.name, '-') : NULL;
 
-	if (!dash || dash == owner.name)
+	if (!dash || dash == owner.name || !dash[1])
 		return owner;
-	if (!strcmp(owner.kind, "ReplicaSet") && dash[1] &&
-	    !strcmp(dash + 1, kcgmap_get_label(w, "pod-template-hash") ?: ""))
-		return (struct owner){ "Deployment", owner.name, dash - owner.name };
-	if (!strcmp(owner.kind, "Job") && is_cron_minute(dash + 1))
+	if (!strcmp(owner.kind, "Job") && is_due_time(dash + 1, w))
 		return (struct owner){ "CronJob", owner.name, dash - owner.name };
-	return owner;
+	if (strcmp(owner.kind, "ReplicaSet"))
+		return owner;
+	for (size_t i = 0; i < ARRAY_SIZE(above_replica_sets); i++)
+		if (!strcmp(dash + 1, kcgmap_get_label(w, above_replica_sets[i].label) ?: ""))
+			return (struct owner){ above_replica_sets[i].kind, owner.name,
+					       dash - owner.name };
+	/* The label may be among those that were cut off. */
+	return w->flags & KCGMAP_WORKLOAD_LABELS_CUT ? (struct owner){ 0 } : owner;
+}
+
+bool owner_is_known(const struct kcgmap_workload *w)
+{
+	return owner_of(w).kind || kcg_labels_known(w);
+}
+
+bool top_owner_is_known(const struct kcgmap_workload *w)
+{
+	return owner_of(w).kind ? !!top_owner_of(w).kind : kcg_labels_known(w);
 }
 
 char *owner_text(struct owner owner)
@@ -54,6 +78,7 @@ static bool names_kind(const char *word, size_t len, const char *kind)
 	static const char *const short_names[][2] = {
 		{ "cj", "CronJob" },	{ "deploy", "Deployment" },	   { "ds", "DaemonSet" },
 		{ "rs", "ReplicaSet" }, { "rc", "ReplicationController" }, { "sts", "StatefulSet" },
+		{ "ro", "Rollout" },
 	};
 	bool plural = len == strlen(kind) + 1 && word[len - 1] == 's';
 

@@ -18,10 +18,15 @@ struct owner {
 struct owner owner_of(const struct kcgmap_workload *w);
 
 /*
- * The Deployment behind a ReplicaSet, the CronJob behind a Job, else the owner.
+ * The Deployment or Rollout behind a ReplicaSet, the CronJob behind a Job, else the owner.
  * It goes by how those controllers name what they make, so it needs no API server.
+ * tests/fixtures/top-owners.tsv holds this and the Go package to one rule.
  */
 struct owner top_owner_of(const struct kcgmap_workload *w);
+
+/* Where these are false, the two functions above give no owner although the pod may have one. */
+bool owner_is_known(const struct kcgmap_workload *w);
+bool top_owner_is_known(const struct kcgmap_workload *w);
 
 /* "KIND/NAME", which the caller frees, or NULL. */
 char *owner_text(struct owner owner);
@@ -31,11 +36,5 @@ bool owner_is(struct owner owner, const char *text);
 
 /* Add "top_owner_kind" and "top_owner_name" to @object, which is returned. */
 json_t *top_owner_to_json(json_t *object, const struct kcgmap_workload *w);
-
-/* Owners and labels come together, from the kubelet's API. A pod with neither may lack just that. */
-static inline bool may_lack_api_names(const struct kcgmap_workload *w)
-{
-	return !w->owner_kind && !w->nr_labels;
-}
 
 #endif /* KCG_OWNER_H */

@@ -26,6 +26,7 @@ struct id_index {
 
 struct resolver {
 	struct kcgmap *map;
+	struct kcgmap *tree; /* a handle on the fallback, opened when a key first needs it */
 	int hierarchy;
 
 	/* All workloads. They are listed when a key first needs them, and after each change. */
@@ -64,6 +65,7 @@ void resolver_free(struct resolver *r)
 	snapshot_free(&r->snapshot);
 	free(r->containers.entries);
 	free(r->pods.entries);
+	kcgmap_close(r->tree);
 	free(r);
 }
 
@@ -210,12 +212,10 @@ static struct choice choose_pod(const struct resolver *r, const char *uid, size_
 	struct id_index found = exactly(&r->pods, uid, uid_len);
 
 	if (!found.count) {
-		char *dashed = xstrndup(uid, uid_len);
+		char *plain = key_plain_uid(uid, uid_len);
 
-		for (char *c = dashed; (c = strchr(c, '_'));)
-			*c = '-';
-		found = exactly(&r->pods, dashed, uid_len);
-		free(dashed);
+		found = exactly(&r->pods, plain, strlen(plain));
+		free(plain);
 	}
 	return choose(found, true, path, len);
 }
@@ -390,6 +390,25 @@ static int usual_hierarchy(struct kcgmap *map)
 	return count == 0 || count == 1 ? KCGMAP_HIERARCHY_PERF : KCGMAP_HIERARCHY_V2;
 }
 
+/*
+ * A table has only the cgroups that have held a thread, which a pod's own seldom has.
+ * The fallback knows them all, from the cgroup tree and the names file.
+ */
+static bool resolve_threadless(struct resolver *r, uint64_t id, struct match *match)
+{
+	const struct kcgmap_workload *w;
+
+	if (kcgmap_get_backend(r->map) == KCGMAP_BACKEND_PROCFS)
+		return false;
+	r->tree = r->tree ?: kcgmap_open(KCGMAP_NO_MODULE);
+	if (!r->tree ||
+	    kcgmap_describe(r->tree, kcgmap_lookup_cgroup(r->tree, r->hierarchy, id), &w))
+		return false;
+	resolve_rest(r, w->cgroup, strlen(w->cgroup), match);
+	kcgmap_release(w);
+	return match->workload;
+}
+
 static const char *resolve_cgroup_id(struct resolver *r, uint64_t id, struct match *match)
 {
 	int64_t answer;
@@ -397,6 +416,8 @@ static const char *resolve_cgroup_id(struct resolver *r, uint64_t id, struct mat
 	if (r->hierarchy == RESOLVE_USUAL_HIERARCHY)
 		r->hierarchy = usual_hierarchy(r->map);
 	answer = kcgmap_lookup_cgroup(r->map, r->hierarchy, id);
+	if (answer == -ESRCH && resolve_threadless(r, id, match))
+		return NULL;
 	if (answer == -ESRCH)
 		return "no such cgroup is known: no thread has run in it, it was removed too long ago, or it is another hierarchy's (see --hierarchy)";
 	return describe(r, answer, match);

@@ -61,6 +61,7 @@ struct row *tally_add(struct tally *tally, const struct subject *subject,
 		for (size_t i = 0; i < tally->columns->count; i++) {
 			row->value[i] = column_value(tally->columns, i, subject);
 			row->text[i] = column_text(tally->columns, i, subject);
+			row->unknown[i] = column_is_unknown(tally->columns, i, origin);
 		}
 	}
 	keep_if_same(&row->pod_uid, origin->pod_uid);
@@ -130,9 +131,16 @@ void row_to_table(const struct row *row, const struct columns *columns, struct t
 json_t *row_to_json(const struct row *row, const struct columns *columns)
 {
 	json_t *json = json_pack("{ss}", "kind", origin_kind_names[row->kind]);
+	json_t *unknown = json_array();
 
-	for (size_t i = 0; i < columns->count; i++)
+	for (size_t i = 0; i < columns->count; i++) {
 		json_object_set_new(json, columns->name[i], text_json(row->value[i]));
+		if (row->unknown[i])
+			json_array_append_new(unknown, text_json(columns->name[i]));
+	}
+	if (json_array_size(unknown))
+		json_object_set(json, "not_known", unknown);
+	json_decref(unknown);
 	json_object_set_new(json, "pod_uid", text_json(row->pod_uid));
 	json_object_set_new(json, "container_id", text_json(row->container_id));
 	json_object_set_new(json, "samples", json_integer(row->weight.samples));

@@ -28,6 +28,7 @@ struct row {
 	enum origin_kind kind;
 	char *value[MAX_COLUMNS];
 	char *text[MAX_COLUMNS];
+	bool unknown[MAX_COLUMNS]; /* as column_is_unknown() */
 	char *pod_uid;
 	char *container_id;
 	struct weight weight;

@@ -164,7 +164,7 @@ int netlink_set_names(struct netlink *netlink, const struct kcgmap_workload *nam
 	for (unsigned int qos = KCGMAP_QOS_GUARANTEED; kcg_qos_name(qos); qos++)
 		if (same_text(names->qos, kcg_qos_name(qos)))
 			nla_put_u32(message, KCGMAP_A_QOS, qos);
-	if (names->labels)
+	if (kcg_labels_known(names))
 		put_labels(message, names);
 	return transact(netlink, message, NULL, error);
 }

@@ -54,6 +54,7 @@ static const char *read_workload(struct labels *labels, const json_t *record)
 	json_t *object = json_object_get(record, "labels");
 	struct kcgmap_workload names = { 0 };
 	struct kcgmap_label *array = NULL;
+	uint64_t created_ns;
 
 	if (!get_workload(record, "id", &names.id) || !names.id)
 		return "id";
@@ -70,6 +71,12 @@ static const char *read_workload(struct labels *labels, const json_t *record)
 		return "labels";
 	if (json_is_true(json_object_get(record, "labels_cut")))
 		names.flags = KCGMAP_WORKLOAD_LABELS_CUT;
+	if (array && names.pod &&
+	    (!labels->empty_may_be_unknown || names.owner_kind || names.flags))
+		names.flags |= KCGMAP_WORKLOAD_LABELS_KNOWN;
+	if (!get_u64(record, "created_ns", &created_ns))
+		created_ns = labels->start_ns;
+	names.seen_unix_ns = labels->start_realtime_ns + (created_ns - labels->start_ns);
 	names_update(dict_get(&labels->workloads, &names.id, sizeof(names.id), sizeof(void *)),
 		     &names, NAMES_ALL, NAMES_ALL);
 	free(array);
@@ -158,6 +165,7 @@ static int read_header(struct labels *labels, const json_t *record, char **error
 		return set_error(
 			error, -EINVAL,
 			"its first line lacks a valid \"start_ns\" or \"start_realtime_ns\"");
+	labels->empty_may_be_unknown = same_text(member_text(record, "version"), "0.1.0");
 	labels->boot_id = xstrdup(member_text(record, "boot_id"));
 	labels->keeps_symbols = json_is_true(json_object_get(record, "keeps_symbols"));
 	labels->node = xstrdup(member_text(record, "node") ?: member_text(record, "hostname"));
@@ -187,6 +195,26 @@ static int read_line(struct labels *labels, const char *line, size_t len, size_t
 	return err;
 }
 
+/*
+ * Version 0.1.0 wrote {} for labels that hadn't come, too. If any pod of the file
+ * has labels, the daemon did reach the kubelet, and the other named pods had none.
+ */
+static void settle_empty_labels(struct labels *labels)
+{
+	const struct kcgmap_workload none = { .flags = KCGMAP_WORKLOAD_LABELS_KNOWN };
+	bool reached = false;
+
+	for (size_t i = 0; i < labels->workloads.count; i++)
+		reached |= kcg_labels_known(
+			*(const struct kcgmap_workload **)dict_at(&labels->workloads, i));
+	for (size_t i = 0; reached && i < labels->workloads.count; i++) {
+		const struct kcgmap_workload **workload = dict_at(&labels->workloads, i);
+
+		if ((*workload)->pod)
+			names_update(workload, &none, NAMES_LABELS, 0);
+	}
+}
+
 int labels_read(struct labels *labels, FILE *file, char **error)
 {
 	size_t size = 0, number = 0, records = 0;
@@ -203,6 +231,8 @@ int labels_read(struct labels *labels, FILE *file, char **error)
 	if (!err && (ferror(file) || !records))
 		err = set_error(error, -EINVAL, "%s",
 				ferror(file) ? strerror(errno) : "it is empty");
+	if (labels->empty_may_be_unknown)
+		settle_empty_labels(labels);
 	free(line);
 	return err;
 }

@@ -35,6 +35,7 @@ struct labels {
 	void *other;
 
 	char *boot_id;
+	bool empty_may_be_unknown; /* as its writer had no null for labels */
 	bool keeps_symbols;
 	char *node;
 	uint64_t start_ns;

@@ -104,8 +104,14 @@ static const struct kcgmap_workload *classify(struct recording *recording, const
 	    (recording->has_pod_cgroups || !kcg_classify_bare(path, strlen(path), 0, &id)))
 		return &origin_host;
 	origin = dict_get(&recording->found, path, id.len, sizeof(*origin));
-	if (!*origin)
-		*origin = names_from_path(path, &id);
+	if (!*origin) {
+		const struct kcgmap_workload *from_path = names_from_path(path, &id);
+		struct kcgmap_workload seen = *from_path;
+
+		seen.seen_unix_ns = recording->survey.reference_realtime_ns;
+		*origin = names_keep(&seen);
+		kcgmap_release(from_path);
+	}
 	return *origin;
 }
 

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shared/clock.h"
 #include "shared/util.h"
 #include "shared/workload.h"
 #include "uapi/kcgmap.h"
 
+#define LABEL_FLAGS (KCGMAP_WORKLOAD_LABELS_KNOWN | KCGMAP_WORKLOAD_LABELS_CUT)
 #define AT(member) offsetof(struct kcgmap_workload, member)
 
 const struct kcg_field_info kcg_fields[NR_FIELDS] = {
@@ -49,6 +51,14 @@ static const char *pack(char **next, const char *s)
 	return copy;
 }
 
+/* The time of day at @monotonic_ns of this boot, or now if that is 0. */
+static uint64_t time_of_day(uint64_t monotonic_ns)
+{
+	uint64_t now = clock_ns(CLOCK_REALTIME);
+
+	return monotonic_ns ? now - (clock_ns(CLOCK_MONOTONIC) - monotonic_ns) : now;
+}
+
 const struct kcgmap_workload *kcg_workload_new(const struct kcgmap_workload *from)
 {
 	size_t size = from->nr_labels * sizeof(from->labels[0]);
@@ -64,7 +74,11 @@ const struct kcgmap_workload *kcg_workload_new(const struct kcgmap_workload *fro
 		return NULL;
 	d->references = 1;
 	d->workload = *from;
-	d->workload.labels = from->labels ? d->labels : NULL;
+	d->workload.flags = kcg_flags(from);
+	/* Only a workload of the running node has an id, and times by this boot's clock. */
+	if (from->id && !from->seen_unix_ns)
+		d->workload.seen_unix_ns = time_of_day(from->created_ns);
+	d->workload.labels = d->labels;
 	next = (char *)&d->labels[from->nr_labels];
 	for (int i = 0; i < NR_FIELDS; i++)
 		kcg_set_field(&d->workload, i, pack(&next, kcg_field(from, i)));
@@ -102,7 +116,7 @@ static bool same_string(const char *a, const char *b)
 
 static bool same_labels(const struct kcgmap_workload *a, const struct kcgmap_workload *b)
 {
-	if (a->nr_labels != b->nr_labels || ((a->flags ^ b->flags) & KCGMAP_WORKLOAD_LABELS_CUT))
+	if (a->nr_labels != b->nr_labels || ((kcg_flags(a) ^ kcg_flags(b)) & LABEL_FLAGS))
 		return false;
 	for (size_t i = 0; i < a->nr_labels; i++)
 		if (strcmp(a->labels[i].key, b->labels[i].key) ||
@@ -116,7 +130,7 @@ bool kcg_same_names(const struct kcgmap_workload *a, const struct kcgmap_workloa
 	for (int i = 0; i < NR_FIELDS; i++)
 		if (!same_string(kcg_field(a, i), kcg_field(b, i)))
 			return false;
-	return !((a->flags ^ b->flags) & ~KCGMAP_WORKLOAD_ENDED) && same_labels(a, b);
+	return !((kcg_flags(a) ^ kcg_flags(b)) & ~KCGMAP_WORKLOAD_ENDED) && same_labels(a, b);
 }
 
 bool kcg_merge_names(struct kcgmap_workload *to, const struct kcgmap_workload *from,
@@ -133,19 +147,21 @@ bool kcg_merge_names(struct kcgmap_workload *to, const struct kcgmap_workload *f
 		kcg_set_field(to, i, value);
 		taken = true;
 	}
-	if (!(take & NAMES_LABELS) || !from->labels || (to->labels && same_labels(to, from)) ||
-	    (to->nr_labels && !(replace & NAMES_LABELS)))
+	/* The time is the evidence that a Job is a CronJob's, so it goes along with the owner. */
+	if (take & NAMES_BIT(OWNER_NAME) && !to->seen_unix_ns)
+		to->seen_unix_ns = from->seen_unix_ns;
+	if (!(take & NAMES_LABELS) || !kcg_labels_known(from) || same_labels(to, from) ||
+	    (kcg_labels_known(to) && !(replace & NAMES_LABELS)))
 		return taken;
 	to->labels = from->labels;
 	to->nr_labels = from->nr_labels;
-	to->flags &= ~KCGMAP_WORKLOAD_LABELS_CUT;
-	to->flags |= from->flags & KCGMAP_WORKLOAD_LABELS_CUT;
+	to->flags = (to->flags & ~LABEL_FLAGS) | (kcg_flags(from) & LABEL_FLAGS);
 	return true;
 }
 
 bool kcg_workload_equal(const struct kcgmap_workload *a, const struct kcgmap_workload *b)
 {
-	return a->id == b->id && a->flags == b->flags && a->creator_uid == b->creator_uid &&
+	return a->id == b->id && kcg_flags(a) == kcg_flags(b) && a->creator_uid == b->creator_uid &&
 	       a->created_ns == b->created_ns && a->ended_ns == b->ended_ns && kcg_same_names(a, b);
 }
 

@@ -47,13 +47,24 @@ static inline void kcg_set_field(struct kcgmap_workload *w, enum kcg_field field
 	*(const char **)((char *)w + kcg_fields[field].offset) = value;
 }
 
+/* Labels that are there are known, whether or not their source has set the flag. */
+static inline uint32_t kcg_flags(const struct kcgmap_workload *w)
+{
+	return w->flags | (w->nr_labels ? KCGMAP_WORKLOAD_LABELS_KNOWN : 0);
+}
+
+static inline bool kcg_labels_known(const struct kcgmap_workload *w)
+{
+	return kcg_flags(w) & KCGMAP_WORKLOAD_LABELS_KNOWN;
+}
+
 /* A description that is a deep copy of @from, with one reference, or NULL. */
 const struct kcgmap_workload *kcg_workload_new(const struct kcgmap_workload *from);
 /* Take and drop a reference to a description. */
 const struct kcgmap_workload *kcg_workload_get(const struct kcgmap_workload *workload);
 void kcg_workload_put(const struct kcgmap_workload *workload);
 
-/* Sets of fields. The labels, with their mark of being cut, count as one more field. */
+/* Sets of fields. The labels, with their flags, count as one more field. */
 #define NAMES_BIT(field) (1U << FIELD_##field)
 #define NAMES_LABELS (1U << NR_FIELDS)
 #define NAMES_ALL (2 * NAMES_LABELS - 1)
@@ -64,7 +75,7 @@ void kcg_workload_put(const struct kcgmap_workload *workload);
 /*
  * Point the fields of @to that are in the set @take at the values of @from. Only
  * those in @replace may lose a value that they have, and only to another value:
- * a NULL or empty string in @from is unknown, and so are labels that are NULL.
+ * a NULL or empty string in @from is unknown, and so are labels without their flag.
  *
  * Return: whether anything was taken.
  */

@@ -38,7 +38,7 @@ struct catalog {
 
 /*
  * Record @names, which needs a pod_uid and may have a container_id, or the start
- * of one. Its labels count unless they are NULL. A name that the module couldn't hold is left out.
+ * of one. A name that the module couldn't hold is left out.
  */
 void catalog_add(struct catalog *catalog, enum rank rank, const struct kcgmap_workload *names);
 /* Where pods share a UID, only that of @node_name is taken. */

@@ -27,8 +27,6 @@ static int send_member(struct publisher *publisher, struct roster *roster, struc
 
 	if (member->refused || !member_merge(member, &merged))
 		return 0;
-	if (!member->names.labels)
-		merged.labels = NULL;
 	if (member->place.form != FORM_BARE)
 		merged.pod_uid = merged.qos = NULL;
 	publisher->nr_writes++;
@@ -103,10 +101,6 @@ static int write_file(struct publisher *publisher, const struct roster *roster,
 		struct kcgmap_workload merged;
 
 		member_merge(member, &merged);
-		/* A module that was just loaded has no labels, which doesn't mean that the pod has none. */
-		if (!merged.nr_labels &&
-		    (member->verdict != VERDICT_KNOWN || !member->names.labels))
-			merged.labels = NULL;
 		if (merged.flags & KCGMAP_WORKLOAD_VERIFIED)
 			names_writer_put(&publisher->writer, &merged);
 	}

@@ -109,17 +109,14 @@ static void regroup(struct top *top)
 	quotas_forget_rows(&interval->quotas);
 	dict_clear(&interval->gaps, NULL);
 	memset(interval->kinds, 0, sizeof(interval->kinds));
-	interval->unsure = 0;
+	interval->left_out = (struct left_out){ 0 };
 	for (size_t i = 0; i < top->shown.count; i++) {
 		const struct share *share = dict_at(&top->shown, i);
 		const struct kcgmap_workload *origin = share_origin(share);
 		const struct weight weight = { share->samples, share->samples * period_ns(top) };
-		enum filter_verdict verdict = filter_judge(&top->asked->filter, origin);
 
 		interval->kinds[origin_kind(origin)] += share->samples;
-		if (verdict == FILTER_UNSURE)
-			interval->unsure += share->samples;
-		if (verdict == FILTER_KEEP)
+		if (filter_keeps(&top->asked->filter, origin, share->samples, &interval->left_out))
 			add_share(interval, &(struct subject){ origin, node, share->comm },
 				  &weight);
 	}

@@ -98,11 +98,7 @@ void view_text(const struct interval *interval, FILE *out)
 		(double)interval->elapsed_ns / NS_PER_SEC, interval->losses.lost,
 		unattributed_percent(interval),
 		interval->losses.throttles ? ", throttled: lower -F" : "");
-	if (interval->unsure)
-		fprintf(out,
-			"# %" PRIu64
-			" samples were left out for lack of the names or labels to filter by\n",
-			interval->unsure);
+	left_out_print(&interval->left_out, "samples", "# ", out);
 	column_gaps_print(&interval->gaps, "# ", out);
 	columns_to_table(tally->columns, table);
 	table_column(table, ">CPU");
@@ -142,8 +138,8 @@ void view_json(const struct interval *interval, FILE *out)
 			 "samples", (json_int_t)all_samples(interval), "lost",
 			 (json_int_t)interval->losses.lost, "throttles",
 			 (json_int_t)interval->losses.throttles, "unattributed_percent",
-			 unattributed_percent(interval), "left_out", (json_int_t)interval->unsure,
-			 "rows", list);
+			 unattributed_percent(interval), "left_out",
+			 (json_int_t)left_out_total(&interval->left_out), "rows", list);
 	json_object_set_new(json, "node", text_json(this_node()));
 	json_dumpf(json, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
 	fputc('\n', out);

@@ -3,17 +3,18 @@
 #ifndef KCG_TOP_VIEW_H
 #define KCG_TOP_VIEW_H
 
+#include "model/missing.h"
 #include "model/tally.h"
 #include "top/quotas.h"
 #include "top/sampler.h"
 
-/* @kinds counts all samples, @tally those that the filter keeps, @unsure those it can't judge. */
+/* @kinds counts all samples, @tally those that the filter keeps, @left_out those it can't judge. */
 struct interval {
 	struct tally tally;
 	struct quotas quotas;
 	struct dict gaps; /* see column_gaps_add() */
 	uint64_t kinds[NR_ORIGIN_KINDS];
-	uint64_t unsure;
+	struct left_out left_out;
 	struct sampler_losses losses;
 	uint64_t elapsed_ns;
 	int nr_cpus;

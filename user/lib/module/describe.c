@@ -47,6 +47,8 @@ static const struct kcgmap_workload *parse(const struct kcgmap_ioc_describe *arg
 		w.flags |= KCGMAP_WORKLOAD_VERIFIED;
 	if (arg->state & KCGMAP_STATE_LABELS_CUT)
 		w.flags |= KCGMAP_WORKLOAD_LABELS_CUT;
+	if (arg->state & KCGMAP_STATE_LABELS_KNOWN)
+		w.flags |= KCGMAP_WORKLOAD_LABELS_KNOWN;
 	if (arg->ended_ns)
 		w.flags |= KCGMAP_WORKLOAD_ENDED;
 	read_strings(&p, arg->nr_strings, &w);

@@ -37,7 +37,7 @@ struct state {
 	struct filter filter;
 	struct recording recording;
 	char *input;
-	unsigned long long unsure;
+	struct left_out left_out;
 };
 
 static const char *after(const char *s, const char *prefix)
@@ -158,9 +158,7 @@ int stop(void *data, void *ctx)
 	(void)ctx;
 	if (!state)
 		return 0;
-	if (state->unsure)
-		log_msg("%llu samples were left out for lack of the names or labels to filter by",
-			state->unsure);
+	left_out_print(&state->left_out, "samples", "kcgmap: ", stderr);
 	recording_close(&state->recording);
 	filter_free(&state->filter);
 	free(state->input);
@@ -222,14 +220,12 @@ static int announce(const struct state *state, const struct dl_sample *sample, v
 int filter_event_early(void *data, const struct dl_sample *sample, void *ctx)
 {
 	struct state *state = data;
-	enum filter_verdict verdict;
+	const struct kcgmap_workload *origin;
 
 	if (state->mark)
 		return announce(state, sample, ctx);
-	verdict = filter_judge(&state->filter, recording_origin(&state->recording, sample->cgroup,
-								sample->tid, sample->time));
-	state->unsure += verdict == FILTER_UNSURE;
-	return verdict == FILTER_KEEP ? KEEP : DROP;
+	origin = recording_origin(&state->recording, sample->cgroup, sample->tid, sample->time);
+	return filter_keeps(&state->filter, origin, 1, &state->left_out) ? KEEP : DROP;
 }
 
 const char *filter_description(const char **long_description)

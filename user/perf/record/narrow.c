@@ -141,16 +141,18 @@ static bool is_lone_container(const struct dict *pods, size_t index)
 static void warn_of_gaps(const struct filter *filter, struct kcgmap *map, const struct dict *pods)
 {
 	struct dict unsure = { 0 };
-	size_t left_out = 0;
+	struct left_out left_out = { 0 };
 	bool lone = false;
 
 	find_pods(filter, FILTER_UNSURE, map, &unsure, UINT64_MAX);
-	for (size_t i = 0; i < unsure.count; i++)
-		left_out += !dict_find(pods, unsure.entries[i]->key, unsure.entries[i]->len);
+	for (size_t i = 0; i < unsure.count; i++) {
+		const struct kcgmap_workload **pod = dict_at(&unsure, i);
+
+		if (!dict_find(pods, unsure.entries[i]->key, unsure.entries[i]->len))
+			left_out.count[filter_misses(filter, *pod)]++;
+	}
 	dict_clear(&unsure, names_release);
-	if (left_out)
-		log_msg("%zu pods or containers are left out for lack of the names or labels to filter by",
-			left_out);
+	left_out_print(&left_out, "pods or containers", "kcgmap: ", stderr);
 	for (size_t i = 0; i < pods->count; i++)
 		lone |= is_lone_container(pods, i);
 	if (lone)

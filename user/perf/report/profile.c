@@ -95,7 +95,6 @@ static bool is_wanted(const struct loader *loader, const char *name)
 static bool admit(struct loader *loader, const struct sample *sample,
 		  const struct kcgmap_workload *origin)
 {
-	enum filter_verdict verdict = filter_judge(loader->filter, origin);
 	struct profile *profile = loader->profile;
 
 	if (!is_wanted(loader, sample->event))
@@ -103,12 +102,11 @@ static bool admit(struct loader *loader, const struct sample *sample,
 	profile->kinds[origin_kind(origin)]++;
 	profile->nameless_containers += origin_kind(origin) == ORIGIN_POD &&
 					origin_lacks_names(origin);
-	profile->unsure += verdict == FILTER_UNSURE;
 	if (!loader->first_ns || sample->time_ns < loader->first_ns)
 		loader->first_ns = sample->time_ns;
 	if (sample->time_ns > loader->last_ns)
 		loader->last_ns = sample->time_ns;
-	return verdict == FILTER_KEEP;
+	return filter_keeps(loader->filter, origin, 1, &profile->left_out);
 }
 
 static void add_sample(void *data, const struct sample *sample)

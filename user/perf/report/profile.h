@@ -31,7 +31,7 @@ struct event {
  * @origins: likewise, from a description's address to a reference to it
  * @kinds: the number of samples of each kind of origin, before filtering
  * @nameless_containers: samples whose pod has a name and whose container has none
- * @unsure: samples left out because the filter couldn't judge them
+ * @left_out: samples left out because the filter couldn't judge them
  * @samples: all that were recorded
  * @lost: the records that perf lost
  * @start_ns: the time of day of the first sample, or 0 if unknown
@@ -45,7 +45,7 @@ struct profile {
 	struct dict origins;
 	uint64_t kinds[NR_ORIGIN_KINDS];
 	uint64_t nameless_containers;
-	uint64_t unsure;
+	struct left_out left_out;
 	uint64_t samples;
 	uint64_t lost;
 	uint64_t start_ns;

@@ -65,10 +65,7 @@ static void explain_gaps(const struct merge *merge)
 	if (profile->nameless_containers)
 		log_msg("%" PRIu64 " samples have a pod's name, but only an id for the container",
 			profile->nameless_containers);
-	if (profile->unsure)
-		log_msg("%" PRIu64
-			" samples were left out for lack of the names or labels to filter by",
-			profile->unsure);
+	left_out_print(&profile->left_out, "samples", "kcgmap: ", stderr);
 	if (profile->lost)
 		log_msg("perf lost %" PRIu64 " records; record with a lower -F or a larger -m",
 			profile->lost);
