@@ -27,7 +27,7 @@ type header struct {
 	loadNs, generation                               uint64
 	nrLive, nrEnded, nrOverflows, nrRecycled, memory uint64
 	stampsOffset, changesOffset, nrChanges           uint64
-	farewellOffset, farewellSize                     uint64
+	farewellOffset, farewellSize, cgroupsSinceNs     uint64
 }
 
 type cgroupEntry struct {

@@ -24,7 +24,8 @@ const (
 	ErrStale = Error(syscall.ESTALE)
 	// ErrUnloaded means that the module was unloaded: open a new Map, or use [Follow].
 	ErrUnloaded = Error(syscall.ENODEV)
-	// ErrUnsupported means that the present [Backend] can't tell.
+	// ErrUnsupported means that pods don't show in the cgroup's hierarchy, or that the
+	// present [Backend] can't tell.
 	ErrUnsupported = Error(syscall.EOPNOTSUPP)
 	// ErrClosed is for a Map after [Map.Close].
 	ErrClosed = Error(syscall.EBADF)
@@ -46,7 +47,7 @@ func (e Error) Error() string {
 	case ErrUnloaded:
 		return "the module was unloaded"
 	case ErrUnsupported:
-		return "can't be told without the module"
+		return "can't be told from that id, or on this back end"
 	case ErrClosed:
 		return "the map is closed"
 	}

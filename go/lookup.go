@@ -52,8 +52,8 @@ func (m *Map) LookupAt(tid int, monotonicNs uint64) (ID, error) {
 // LookupCgroup returns the workload of a cgroup, whose id is the inode number of its
 // directory. It covers the cgroups below a container, and removed ones.
 //
-// The answer is about h alone: where the runtime leaves cgroup v2 unused, a pod's threads
-// are in a v2 cgroup that is in no pod. LookupSample allows for that.
+// If the node has pods and they don't show in h, as where the runtime leaves cgroup v2 unused,
+// it fails with ErrUnsupported in place of giving NoPod. LookupSample then goes by the thread.
 func (m *Map) LookupCgroup(h Hierarchy, id uint64) (ID, error) {
 	if h < HierarchyPerf || id == 0 {
 		return NoPod, ErrInvalid

@@ -68,10 +68,12 @@ var (
 
 // A source is what differs between back ends.
 type source interface {
-	// These three may run at any time, even after close, and don't allocate.
+	// These four may run at any time, even after close, and don't allocate.
 	thread(tid int, ns uint64) answer
 	cgroup(h Hierarchy, id uint64) answer
 	sight(h Hierarchy) sight
+	// cgroupsSince is when a cgroup last got another answer, as after a v1 rename.
+	cgroupsSince() uint64
 
 	// The rest run under the Map's lock.
 	describe(id ID) (*Workload, error)
@@ -198,6 +200,7 @@ type closed struct{}
 func (closed) thread(int, uint64) answer       { return ErrClosed.answer() }
 func (closed) cgroup(Hierarchy, uint64) answer { return ErrClosed.answer() }
 func (closed) sight(Hierarchy) sight           { return sightBlind }
+func (closed) cgroupsSince() uint64            { return 0 }
 func (closed) changes() []*Workload            { return nil }
 func (closed) unloaded() bool                  { return false }
 func (closed) describe(ID) (*Workload, error)  { return nil, ErrClosed }

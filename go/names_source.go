@@ -34,7 +34,8 @@ type namesView struct {
 	names
 	from     *names // nil until there has been a file
 	perf     Hierarchy
-	withPods map[Hierarchy]bool
+	withPods map[Hierarchy]bool // the hierarchies in which pods show
+	sinceNs  uint64             // when a cgroup last got another answer
 }
 
 func newNamesSource() *namesSource {
@@ -71,6 +72,7 @@ func (v *namesView) next(n *names) *namesView {
 		from:     n,
 		perf:     perfHierarchy(),
 		withPods: map[Hierarchy]bool{},
+		sinceNs:  v.sinceNs,
 	}
 	for _, w := range v.droppedBy(n) {
 		next.workloads[w.ID] = w
@@ -84,12 +86,27 @@ func (v *namesView) next(n *names) *namesView {
 		}
 	}
 	for key, id := range n.cgroups {
+		if old, known := v.cgroups[key]; known && old != id {
+			next.sinceNs = monotonicNow()
+		}
 		next.cgroups[key] = id
-		if id != NoPod {
-			next.withPods[key.hierarchy] = true
+	}
+	next.findPods()
+	return next
+}
+
+// findPods fills in withPods. The kubelet may make pods' cgroups in a hierarchy where the runtime
+// then puts no container, so those count only while the node has no container.
+func (v *namesView) findPods() {
+	hasContainers := false
+	for _, w := range v.workloads {
+		hasContainers = hasContainers || w.ContainerID != ""
+	}
+	for key, id := range v.cgroups {
+		if w := v.workloads[id]; w != nil && (w.ContainerID != "" || !hasContainers) {
+			v.withPods[key.hierarchy] = true
 		}
 	}
-	return next
 }
 
 // droppedBy returns the newest of the workloads that v has and n lacks, as ended.
@@ -145,10 +162,14 @@ func (v *namesView) cgroup(h Hierarchy, id uint64) answer {
 	if v.from == nil {
 		return ErrUnsupported.answer()
 	}
-	if workload, ok := v.cgroups[cgroupKey{v.numberOf(h), id}]; ok {
+	switch workload, known := v.cgroups[cgroupKey{v.numberOf(h), id}]; {
+	case !known:
+		return ErrNeverSeen.answer()
+	case workload == NoPod && v.sight(h) == sightBlind:
+		return ErrUnsupported.answer()
+	default:
 		return answer(workload)
 	}
-	return ErrNeverSeen.answer()
 }
 
 // A cgroup's workload never changes. Any other answer may, with the next version of the file.
@@ -164,8 +185,16 @@ func (s *namesSource) thread(int, uint64) answer {
 	return ErrUnsupported.answer()
 }
 
+func (s *namesSource) cgroupsSince() uint64 {
+	return s.view.Load().sinceNs
+}
+
 func (s *namesSource) sight(h Hierarchy) sight {
-	switch v := s.view.Load(); {
+	return s.view.Load().sight(h)
+}
+
+func (v *namesView) sight(h Hierarchy) sight {
+	switch {
 	case len(v.workloads) == 0:
 		return sightUnknown
 	case v.withPods[v.numberOf(h)]:

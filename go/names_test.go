@@ -142,10 +142,23 @@ func TestTheFileIsFollowed(t *testing.T) {
 
 func TestAHierarchyWithoutPodsRulesNothingOut(t *testing.T) {
 	ownNode(t)
-	publish(t, "names", fileOf(workloadRecord(7, "a", "web"), "cgroup 0 1 0 /", "cgroup 4 5 7 -"))
+	publish(t, "names", fileOf(workloadRecord(7, "a", "web"), "cgroup 0 1 0 /", "cgroup 4 1 0 /", "cgroup 4 5 7 -"))
 	m := open(t, 0)
-	expect(t, NoPod)(m.LookupCgroup(HierarchyV2, 1))
+	expect(t, ErrUnsupported)(m.LookupCgroup(HierarchyV2, 1))
 	expect(t, ErrUnsupported)(m.LookupSample(42, HierarchyV2, 1, 1000))
+	expect(t, NoPod)(m.LookupCgroup(4, 1))
+}
+
+func TestARenamedCgroupRefusesEarlierSamples(t *testing.T) {
+	ownNode(t)
+	web := workloadRecord(7, "a", "web")
+	publish(t, "names", fileOf(web, "cgroup 4 5 7 -", "cgroup 4 6 0 /old"))
+	m := open(t, 0)
+	before := monotonicNow()
+	expect(t, NoPod)(m.LookupSample(0, 4, 6, before))
+	publish(t, "names", fileOf(web, "cgroup 4 5 7 -", "cgroup 4 6 7 -"))
+	expect(t, ErrStale)(m.LookupSample(0, 4, 6, before))
+	expect(t, ID(7))(m.LookupSample(0, 4, 6, monotonicNow()))
 }
 
 func TestRefusals(t *testing.T) {

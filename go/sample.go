@@ -58,10 +58,13 @@ func (b *backend) canRuleOut(h Hierarchy) bool {
 	return s != sightBlind
 }
 
-func (b *backend) byCgroup(h Hierarchy, id uint64) answer {
+func (b *backend) byCgroup(h Hierarchy, id, ns uint64) answer {
 	a := b.cgroup(h, id)
 	if a > 0 {
 		b.sights.set(h, sightCertain)
+	}
+	if a >= 0 && ns < b.cgroupsSince() {
+		return ErrStale.answer()
 	}
 	return a
 }
@@ -72,17 +75,17 @@ func (b *backend) threadFirst(tid int, h Hierarchy, id, ns uint64) answer {
 	if thread == 0 || thread > 0 && b.sights.get(h) == sightCertain {
 		return thread
 	}
-	cgroup := b.byCgroup(h, id)
+	cgroup := b.byCgroup(h, id, ns)
 	switch {
 	case thread > 0:
 		if cgroup == 0 {
 			b.sights.set(h, sightBlind)
 		}
 		return thread
-	case cgroup != 0:
+	case cgroup != 0 && cgroup != ErrUnsupported.answer():
 		return cgroup
 	// A thread that is yet to be placed may be in a pod by another hierarchy.
-	case thread != ErrOverLimit.answer() && thread != ErrNotYet.answer() && b.canRuleOut(h):
+	case cgroup == 0 && thread != ErrOverLimit.answer() && thread != ErrNotYet.answer() && b.canRuleOut(h):
 		return 0
 	case thread == ErrInvalid.answer():
 		return ErrUnsupported.answer()
@@ -92,7 +95,7 @@ func (b *backend) threadFirst(tid int, h Hierarchy, id, ns uint64) answer {
 
 // Otherwise the thread costs a system call, or may have moved or be another by now.
 func (b *backend) cgroupFirst(tid int, h Hierarchy, id, ns uint64) answer {
-	cgroup := b.byCgroup(h, id)
+	cgroup := b.byCgroup(h, id, ns)
 	rulesOut := cgroup == 0 && b.canRuleOut(h)
 	// While cgroup v2 has no controller enabled, perf puts every sample in the root.
 	doubtful := h == HierarchyPerf && id == rootCgroupID && ns != Latest && b.sights.get(h) == sightLikely
@@ -103,7 +106,7 @@ func (b *backend) cgroupFirst(tid int, h Hierarchy, id, ns uint64) answer {
 	if tid > 0 {
 		thread = b.byThread(tid, ns)
 	}
-	if thread >= 0 || cgroup == 0 && !rulesOut {
+	if thread >= 0 || cgroup == 0 && !rulesOut || cgroup == ErrUnsupported.answer() {
 		return thread
 	}
 	return cgroup

@@ -156,6 +156,12 @@ func (t *table) cgroup(h Hierarchy, id uint64) answer {
 	return t.answerOf(0)
 }
 
+func (t *table) cgroupsSince() uint64 {
+	ns := atomic.LoadUint64(&t.header.cgroupsSinceNs)
+	runtime.KeepAlive(t)
+	return ns
+}
+
 func (t *table) sight(h Hierarchy) sight {
 	if atomic.LoadUint64(&t.header.nrLive) == 0 && atomic.LoadUint64(&t.header.nrEnded) == 0 {
 		return t.unlessGone(sightUnknown)

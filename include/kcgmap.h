@@ -134,11 +134,12 @@ void kcgmap_lookup_batch(struct kcgmap *map, const pid_t *tids, const uint64_t *
  * @cgroup_id: the inode number of its directory
  *
  * Covers cgroups below a container, and removed ones. With the module it makes
- * no system call. The answer is about that hierarchy alone: on a hybrid node
- * whose runtime leaves cgroup v2 unused, a pod's v2 cgroup is in no pod.
+ * no system call. It has no time, so it gives the cgroup's latest answer.
  *
  * Return: as kcgmap_lookup(); -ESRCH if no thread was seen in the cgroup, or if
- * it was removed so long ago that its entry has given way.
+ * it was removed so long ago that its entry has given way. -EOPNOTSUPP in place
+ * of 0 if the node has pods and they don't show in @hierarchy, as on a hybrid
+ * node whose runtime leaves cgroup v2 unused.
  */
 int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_id);
 
@@ -155,7 +156,9 @@ int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_
  *
  * Return: as kcgmap_lookup_at(). A cgroup in no pod gives 0 only if pods show in
  * @hierarchy; if they don't, the thread's error stands, or -EOPNOTSUPP without
- * a thread. -EINVAL if the sample has neither.
+ * a thread. -ESTALE for a sample that needs its cgroup, if a v1 rename or a change
+ * of cgroupsPerQOS has since given cgroups other answers. -EINVAL if the sample
+ * has neither thread nor cgroup.
  */
 int64_t kcgmap_lookup_sample(struct kcgmap *map, pid_t tid, int hierarchy, uint64_t cgroup_id,
 			     uint64_t monotonic_ns);

@@ -2,7 +2,8 @@
 /*
  * Lookups for other kernel code. They take no lock and are safe in any context,
  * NMI included. The results are those of uapi/kcgmap.h, or -EINVAL for a thread
- * id out of range. Thread ids are the host's: task->pid.
+ * id out of range. Thread ids are the host's: task->pid. A cgroup in no pod gives
+ * -EOPNOTSUPP if the node's pods don't show in its hierarchy.
  *
  * Where the kernel allows it, perf_event and tracing BPF programs have
  *

@@ -4,11 +4,17 @@
  * serves readers who have a cgroup id. Entries are replaced but never deleted,
  * so a search needs no lock and no tombstones. Losing one costs time or gives
  * "not known", never a wrong answer.
+ *
+ * A runtime may leave a hierarchy unused, and then pods' threads are there in
+ * cgroups that look like the host's. So the entries of cgroups in no pod lead to
+ * a slot of their hierarchy, which holds 0 if pods show there or the node has
+ * had none, and otherwise -EOPNOTSUPP. One store changes the answer of them all.
  */
 #include <linux/ktime.h>
 #include <linux/vmalloc.h>
 
 #include "cache.h"
+#include "workload.h"
 
 #define ENTRY_REMOVED BIT(0) /* the cgroup is gone */
 #define ENTRY_FOREIGN BIT(1) /* a user other than root can make more like it */
@@ -29,7 +35,51 @@ enum worth {
 /* How many entries are expired with interrupts off at a time. */
 #define EXPIRY_BATCH 4096
 
+/* Hierarchies with numbers too high for a slot of their own share this one, and prove nothing. */
+#define LAST_HIERARCHY_SLOT (KCG_SLOT_FIRST_WORKLOAD - 1)
+
 static u8 *entry_flags __read_mostly;
+/* The highest rank of a workload in any hierarchy. Under kcg_store_lock. */
+static enum kcg_rank best_rank;
+
+static enum kcg_slot hierarchy_slot(u64 key)
+{
+	unsigned int hierarchy = key % BIT(KCGMAP_HIERARCHY_BITS);
+
+	return min_t(unsigned int, KCG_SLOT_FIRST_HIERARCHY + hierarchy, LAST_HIERARCHY_SLOT);
+}
+
+/*
+ * A hierarchy shows pods if it has had a workload of as high a rank as any other.
+ * So a user's look-alike in an unused hierarchy doesn't make that one count.
+ */
+static void note_workload(u64 key, s64 id)
+{
+	enum kcg_rank rank = kcg_answer_rank(id);
+	unsigned int own = hierarchy_slot(key), slot;
+
+	if (rank > best_rank) {
+		best_rank = rank;
+		for (slot = KCG_SLOT_FIRST_HIERARCHY; slot <= LAST_HIERARCHY_SLOT; slot++)
+			if (slot != own || slot == LAST_HIERARCHY_SLOT)
+				WRITE_ONCE(kcg_table.slots[slot], -EOPNOTSUPP);
+	}
+	if (rank == best_rank && own != LAST_HIERARCHY_SLOT && kcg_table.slots[own])
+		WRITE_ONCE(kcg_table.slots[own], 0);
+}
+
+static kcg_word_t make_entry_word(u64 key, s64 answer, u64 ns)
+{
+	return answer ? kcg_make_word(answer, ns) : kcg_make_slot_word(hierarchy_slot(key), ns);
+}
+
+/* What the cgroup's own path says, whether or not pods show in its hierarchy. */
+static s64 path_answer(u64 key, kcg_word_t word)
+{
+	if (((__force s64)word & KCGMAP_SLOT_MASK) == hierarchy_slot(key))
+		return 0;
+	return kcg_word_answer(word);
+}
 
 /* The entry that a search for @key looks at in its step @n. */
 static unsigned int entry_index(u64 key, unsigned int n)
@@ -53,7 +103,8 @@ static int find_entry(u64 key)
 	return -1;
 }
 
-static s64 entry_answer(unsigned int i, u64 key)
+/* Return: the word of entry @i, or 0, which reads as -ESRCH, if it has gone to another key. */
+static kcg_word_t entry_word(unsigned int i, u64 key)
 {
 	struct kcg_cgroup_entry *entry = &kcg_table.cgroups[i];
 	kcg_word_t word;
@@ -62,9 +113,9 @@ static s64 entry_answer(unsigned int i, u64 key)
 	do {
 		word = smp_load_acquire(&entry->word);
 		if (smp_load_acquire(&entry->key) != key)
-			return -ESRCH;
+			return 0;
 	} while (READ_ONCE(entry->word) != word);
-	return kcg_word_answer(word);
+	return word;
 }
 
 /* The answer for samples: it stands after the cgroup is removed or renamed. -ESRCH if none. */
@@ -72,7 +123,7 @@ s64 kcg_cache_last(u64 key)
 {
 	int i = find_entry(key);
 
-	return i < 0 ? -ESRCH : entry_answer(i, key);
+	return i < 0 ? -ESRCH : kcg_word_answer(entry_word(i, key));
 }
 
 /* The answer for a thread that is in the cgroup now, or KCG_NOT_CACHED. */
@@ -84,7 +135,7 @@ s64 kcg_cache_current(u64 key)
 	/* Pairs with kcg_cache_store(): an entry that is no longer expired has its new word. */
 	if (i < 0 || smp_load_acquire(&entry_flags[i]) & ENTRY_EXPIRED)
 		return KCG_NOT_CACHED;
-	answer = entry_answer(i, key);
+	answer = path_answer(key, entry_word(i, key));
 	return answer == -ESRCH ? KCG_NOT_CACHED : answer;
 }
 
@@ -128,10 +179,20 @@ bool kcg_cache_store(u64 key, s64 answer, bool foreign)
 {
 	struct kcg_cgroup_entry *entry;
 	int i = find_entry(key);
+	u64 now = ktime_get_ns();
 
 	lockdep_assert_held(&kcg_store_lock);
-	if (i < 0 && key)
+	if (answer > 0)
+		note_workload(key, answer);
+	if (i >= 0) {
+		s64 old = path_answer(key, kcg_table.cgroups[i].word);
+
+		/* The release of the word, below, publishes this too. */
+		if (old >= 0 && old != answer)
+			WRITE_ONCE(kcg_table.header->cgroups_since_ns, now);
+	} else if (key) {
 		i = find_victim(key, foreign ? WORTH_FOREIGN : WORTH_REMOVED_WORKLOAD);
+	}
 	if (i < 0)
 		return false;
 	entry = &kcg_table.cgroups[i];
@@ -140,7 +201,7 @@ bool kcg_cache_store(u64 key, s64 answer, bool foreign)
 		WRITE_ONCE(entry->word, 0);
 		smp_store_release(&entry->key, key);
 	}
-	smp_store_release(&entry->word, kcg_make_word(answer, ktime_get_ns()));
+	smp_store_release(&entry->word, make_entry_word(key, answer, now));
 	smp_store_release(&entry_flags[i], foreign ? ENTRY_FOREIGN : 0);
 	return true;
 }
@@ -155,9 +216,9 @@ void kcg_cache_removed(u64 key)
 		return;
 	WRITE_ONCE(entry_flags[i], entry_flags[i] | ENTRY_REMOVED | ENTRY_EXPIRED);
 	/* Of the removed entries the oldest gives way first, so date this one from now. */
-	answer = entry_answer(i, key);
+	answer = path_answer(key, kcg_table.cgroups[i].word);
 	if (answer >= 0)
-		WRITE_ONCE(kcg_table.cgroups[i].word, kcg_make_word(answer, ktime_get_ns()));
+		WRITE_ONCE(kcg_table.cgroups[i].word, make_entry_word(key, answer, ktime_get_ns()));
 }
 
 void kcg_cache_expire(u64 key)
@@ -186,6 +247,7 @@ void kcg_cache_expire_all(void)
 
 int kcg_cache_init(void)
 {
+	best_rank = KCG_RANK_NO_POD;
 	entry_flags = kcg_table_alloc(KCG_NR_CGROUPS);
 	return entry_flags ? 0 : -ENOMEM;
 }

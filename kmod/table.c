@@ -56,6 +56,12 @@ kcg_word_t kcg_make_word(s64 answer, u64 ns)
 	return (__force kcg_word_t)word_bits(answer, ns);
 }
 
+/* The same for a slot that never holds a workload. */
+kcg_word_t kcg_make_slot_word(enum kcg_slot slot, u64 ns)
+{
+	return (__force kcg_word_t)pack_word(ns, slot);
+}
+
 /*
  * Take @slot from its workload, if it has one. Return: the id for the next one,
  * which the caller fills in and then passes to kcg_slot_publish().

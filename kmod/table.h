@@ -26,13 +26,17 @@
  */
 typedef s64 __bitwise kcg_word_t;
 
+#define KCG_NR_HIERARCHY_SLOTS 256
+
 /* The first slots hold the answers that are not workloads. */
 enum kcg_slot {
 	KCG_SLOT_UNSEEN,
 	KCG_SLOT_NO_POD,
 	KCG_SLOT_PENDING,
 	KCG_SLOT_OVERFLOW,
-	KCG_SLOT_FIRST_WORKLOAD,
+	/* For each hierarchy, the answer of its cgroups that are in no pod. See cache.c. */
+	KCG_SLOT_FIRST_HIERARCHY,
+	KCG_SLOT_FIRST_WORKLOAD = KCG_SLOT_FIRST_HIERARCHY + KCG_NR_HIERARCHY_SLOTS,
 };
 
 /* The uapi's struct kcgmap_cgroup_entry, with the word's own type. */
@@ -93,6 +97,7 @@ static inline bool kcg_table_is_frozen(void)
 	} while (0)
 
 kcg_word_t kcg_make_word(s64 answer, u64 ns);
+kcg_word_t kcg_make_slot_word(enum kcg_slot slot, u64 ns);
 s64 kcg_slot_vacate(unsigned int slot);
 void kcg_slot_publish(s64 id);
 void kcg_table_changed(s64 id);

@@ -169,8 +169,12 @@
  * @nr_changes: entries in the ring, a power of two; 0 without stamps and ring
  * @farewell_offset: where the farewell starts; below @tids_offset
  * @farewell_size: its bytes; 0 if the table has none
+ * @cgroups_since_ns: when a cgroup's entry last got another answer, as after a v1
+ *	rename; 0 if none has. Load it after the entry. An earlier sample can't
+ *	be placed by its cgroup.
  *
- * @perf_hierarchy and the fields from @generation to @memory change while mapped.
+ * @perf_hierarchy, the fields from @generation to @memory, and @cgroups_since_ns
+ * change while mapped.
  */
 struct kcgmap_header {
 	__u32 magic;
@@ -197,6 +201,7 @@ struct kcgmap_header {
 	__aligned_u64 nr_changes;
 	__aligned_u64 farewell_offset;
 	__aligned_u64 farewell_size;
+	__aligned_u64 cgroups_since_ns;
 };
 
 /**
@@ -215,6 +220,10 @@ struct kcgmap_header {
  * is the word, and if only the words differ, load all three again. The word
  * gives the answer as a thread's does, but its tick is no time: don't compare
  * it with a sample's.
+ *
+ * A runtime may leave a hierarchy unused, so that pods' threads are there in the
+ * host's cgroups. Once the node has had a pod, the cgroups of a hierarchy that
+ * hasn't shown one answer -EOPNOTSUPP, and not 0.
  */
 struct kcgmap_cgroup_entry {
 	__aligned_u64 key;

@@ -374,6 +374,19 @@ static void places_a_sample_by_what_it_has(STATE)
 	assert_int_equal(sample(-1, container_path(1, 1), then), id);
 }
 
+static int64_t listed_answer(unsigned int root, const char *path)
+{
+	struct kcgmap_cgroup *cgroups;
+	ssize_t count = kcgmap_list_cgroups(map, cg_hierarchies[root], &cgroups);
+	int64_t answer = -ESRCH;
+
+	for (ssize_t i = 0; i < count; i++)
+		if (cgroups[i].id == cg_id(root, path))
+			answer = cgroups[i].workload;
+	free(cgroups);
+	return answer;
+}
+
 static void a_hierarchy_without_pods_rules_none_out(STATE)
 {
 	pid_t pid = child_start("/runtime");
@@ -381,6 +394,7 @@ static void a_hierarchy_without_pods_rules_none_out(STATE)
 
 	/* With one hierarchy, that can only be because there is no pod. */
 	assert_int_equal(sample(0, "/runtime", now_ns()), 0);
+	assert_int_equal(kcgmap_lookup_cgroup(map, cg_hierarchies[0], cg_id(0, "/runtime")), 0);
 	if (cg_count == 1)
 		return;
 	cg_create(pod_path(1));
@@ -388,7 +402,15 @@ static void a_hierarchy_without_pods_rules_none_out(STATE)
 	cg_move_in(1, container_path(1, 1), pid);
 	usleep(PAST_A_TICK_US);
 	then = now_ns();
-	assert_int_equal(kcgmap_wait(map, MINUTE_MS), 1);
+	assert_int_equal(kcgmap_lookup_cgroup(map, cg_hierarchies[0], cg_id(0, "/runtime")),
+			 -EOPNOTSUPP);
+	assert_int_equal(listed_answer(0, "/runtime"), -EOPNOTSUPP);
+	assert_int_equal(kcgmap_lookup_cgroup(map, cg_hierarchies[1], cg_id(1, "/runtime")), 0);
+	assert_int_equal(
+		system(fmt(
+			"kcgmap lookup --hierarchy %d cgroup:%llu 2>&1 | grep -q 'no pod can be seen'",
+			cg_hierarchies[0], (unsigned long long)cg_id(0, "/runtime"))),
+		0);
 	assert_int_equal(sample(0, "/runtime", then), -EOPNOTSUPP);
 	assert_string_equal(cgroup_of(map, sample(pid, "/runtime", then)), container_path(1, 1));
 	child_stop(pid);
@@ -396,6 +418,39 @@ static void a_hierarchy_without_pods_rules_none_out(STATE)
 	usleep(PAST_A_TICK_US);
 	assert_int_equal(child_start("/runtime"), pid);
 	assert_int_equal(sample(pid, "/runtime", then), -ESTALE);
+	/* Once a container shows there, the hierarchy counts again. */
+	child_start(container_path(2, 1));
+	assert_true(sample(0, container_path(2, 1), now_ns()) > 0);
+	assert_int_equal(kcgmap_lookup_cgroup(map, cg_hierarchies[0], cg_id(0, "/runtime")), 0);
+}
+
+static void refuses_a_sample_from_before_a_rename(STATE)
+{
+	const char *path = strdupa(container_path(1, 1));
+	uint64_t then, cgroup;
+	int64_t *ids;
+	pid_t pid;
+
+	/* Only cgroup v1 can rename. */
+	if (cg_has_v2)
+		return;
+	pid = child_start(path);
+	cgroup = cg_id(0, path);
+	usleep(PAST_A_TICK_US);
+	then = now_ns();
+	assert_string_equal(cgroup_of(map, sample(0, path, then)), path);
+	cg_rename(pod_path(1), pod_path(2));
+	/* On /proc, this is what notices the rename. */
+	assert_true(kcgmap_list_workloads(map, &ids) > 0);
+	free(ids);
+	assert_int_equal(kcgmap_lookup_sample(map, 0, cg_hierarchies[0], cgroup, then), -ESTALE);
+	if (kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS)
+		assert_int_equal(kcgmap_lookup_sample(map, pid, cg_hierarchies[0], cgroup, then),
+				 -ESTALE);
+	assert_string_equal(
+		described(kcgmap_lookup_sample(map, 0, cg_hierarchies[0], cgroup, now_ns()))
+			->pod_uid,
+		pod_uid(2));
 }
 
 /* Return: the one workload that has changed, or 0 for none. */
@@ -468,6 +523,7 @@ static int run_on(const char *backend, CMFixtureFunction setup)
 		cmocka_unit_test(refuses_a_unix_time),
 		cmocka_unit_test(places_a_sample_by_what_it_has),
 		cmocka_unit_test(a_hierarchy_without_pods_rules_none_out),
+		cmocka_unit_test(refuses_a_sample_from_before_a_rename),
 		cmocka_unit_test(says_which_workloads_changed),
 		cmocka_unit_test(a_container_outside_any_pod_ranks_as_a_pod),
 	};

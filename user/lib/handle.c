@@ -291,7 +291,7 @@ KCG_EXPORT const char *kcgmap_explain(int64_t answer)
 	case -ENODEV:
 		return "the module was unloaded";
 	case -EOPNOTSUPP:
-		return "can't be told without the module";
+		return "can't be told from that id, or on this back end";
 	default:
 		return answer > 0 ? "in a pod" : "lookup failed";
 	}

@@ -8,7 +8,9 @@
 #define SLOTS_SIZE (KCG_NR_SLOTS * sizeof(int64_t))
 
 static const uint32_t no_hierarchy;
-const struct kcg_table kcg_no_table = { .perf_hierarchy = &no_hierarchy };
+static const kcg_aligned_word no_time;
+const struct kcg_table kcg_no_table = { .perf_hierarchy = &no_hierarchy,
+					.cgroups_since_ns = &no_time };
 
 int kcg_table_map(struct kcg_table *t, int fd, bool with_tids)
 {
@@ -48,6 +50,7 @@ int kcg_table_map(struct kcg_table *t, int fd, bool with_tids)
 		.reported = h.generation,
 	};
 	t->perf_hierarchy = &t->header->perf_hierarchy;
+	t->cgroups_since_ns = &t->header->cgroups_since_ns;
 	return 0;
 }
 

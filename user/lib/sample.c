@@ -53,12 +53,15 @@ static bool can_rule_out(struct kcgmap *map, struct kcg_backend *b, int hierarch
 	return sight >= 0 && sight != KCG_SIGHT_BLIND;
 }
 
-static int64_t by_cgroup(struct kcgmap *map, struct kcg_backend *b, int hierarchy, uint64_t id)
+static int64_t by_cgroup(struct kcgmap *map, struct kcg_backend *b, int hierarchy, uint64_t id,
+			 uint64_t ns)
 {
 	int64_t answer = kcgmap_lookup_cgroup(map, hierarchy, id);
 
 	if (answer > 0)
 		set_sight(b, hierarchy, KCG_SIGHT_CERTAIN);
+	if (answer >= 0 && ns < (uint64_t)kcg_load(b->table.cgroups_since_ns))
+		return -ESTALE;
 	return answer;
 }
 
@@ -70,14 +73,15 @@ static int64_t thread_first(struct kcgmap *map, struct kcg_backend *b, pid_t tid
 
 	if (!thread || (thread > 0 && get_sight(b, hierarchy) == KCG_SIGHT_CERTAIN))
 		return thread;
-	cgroup = by_cgroup(map, b, hierarchy, id);
+	cgroup = by_cgroup(map, b, hierarchy, id, ns);
 	if (thread > 0) {
 		if (!cgroup)
 			set_sight(b, hierarchy, KCG_SIGHT_BLIND);
 		return thread;
 	}
 	/* A thread that is yet to be placed may be in a pod by another hierarchy. */
-	if (!cgroup && (thread == -ENOSPC || thread == -EAGAIN || !can_rule_out(map, b, hierarchy)))
+	if (cgroup == -EOPNOTSUPP || (!cgroup && (thread == -ENOSPC || thread == -EAGAIN ||
+						  !can_rule_out(map, b, hierarchy))))
 		return thread == -EINVAL ? -EOPNOTSUPP : thread;
 	return cgroup;
 }
@@ -86,7 +90,7 @@ static int64_t thread_first(struct kcgmap *map, struct kcg_backend *b, pid_t tid
 static int64_t cgroup_first(struct kcgmap *map, struct kcg_backend *b, pid_t tid, int hierarchy,
 			    uint64_t id, uint64_t ns)
 {
-	int64_t cgroup = by_cgroup(map, b, hierarchy, id), thread;
+	int64_t cgroup = by_cgroup(map, b, hierarchy, id, ns), thread;
 	bool rules_out = !cgroup && can_rule_out(map, b, hierarchy);
 	/* While cgroup v2 has no controller enabled, perf puts every sample in the root. */
 	bool doubtful = hierarchy == KCGMAP_HIERARCHY_PERF && id == KCG_ROOT_CGROUP_ID &&
@@ -97,7 +101,7 @@ static int64_t cgroup_first(struct kcgmap *map, struct kcg_backend *b, pid_t tid
 	thread = tid > 0 ? kcgmap_lookup_at(map, tid, ns) : -EOPNOTSUPP;
 	if (rules_out)
 		return thread > 0 ? thread : 0;
-	return thread >= 0 || !cgroup ? thread : cgroup;
+	return thread >= 0 || !cgroup || cgroup == -EOPNOTSUPP ? thread : cgroup;
 }
 
 KCG_EXPORT int64_t kcgmap_lookup_sample(struct kcgmap *map, pid_t tid, int hierarchy,

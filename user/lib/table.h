@@ -27,6 +27,7 @@ struct kcg_table {
 	const struct kcgmap_cgroup_entry *cgroups;
 	uint64_t max_cgroup_id; /* 0 without a table */
 	const uint32_t *perf_hierarchy;
+	const void *cgroups_since_ns; /* for kcg_load(); a back end without a table has its own */
 	uint32_t nr_cgroups;
 	uint32_t cgroup_probes;
 	const struct kcgmap_header *header; /* NULL without a table */

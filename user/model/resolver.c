@@ -8,6 +8,7 @@
 #include "model/open.h"
 #include "model/resolver.h"
 #include "model/snapshot.h"
+#include "shared/view.h"
 
 #define SCOPE ".scope"
 #define NOT_KNOWN "it is on another node, or ended too long ago or before kcgmap ran"
@@ -420,6 +421,10 @@ static const char *resolve_cgroup_id(struct resolver *r, uint64_t id, struct mat
 		return NULL;
 	if (answer == -ESRCH)
 		return "no such cgroup is known: no thread has run in it, it was removed too long ago, or it is another hierarchy's (see --hierarchy)";
+	/* The root is in no pod, so it gets this answer for no reason of its own. */
+	if (answer == -EOPNOTSUPP &&
+	    kcgmap_lookup_cgroup(r->map, r->hierarchy, KCG_ROOT_CGROUP_ID) == -EOPNOTSUPP)
+		return "no pod can be seen in that hierarchy, so its cgroups may hold any pod's threads; ask by pid, or by an id of another hierarchy (see --hierarchy)";
 	return describe(r, answer, match);
 }
 

@@ -14,12 +14,32 @@ static struct kcg_procfs *to_procfs(struct kcg_backend *b)
 	return (struct kcg_procfs *)b;
 }
 
+static int64_t unless_hidden(struct kcg_procfs *p, int hierarchy, int64_t answer)
+{
+	return !answer && kcg_hides_pods(p, hierarchy) ? -EOPNOTSUPP : answer;
+}
+
+static int64_t ask_cgroup(struct kcg_procfs *p, int hierarchy, uint64_t id)
+{
+	int64_t answer = kcg_cgroup_answer(p, hierarchy, id) ?: kcg_look_for_first_pod(p);
+
+	return unless_hidden(p, hierarchy, answer);
+}
+
+static bool recall_cgroup(struct kcg_procfs *p, int hierarchy, uint64_t id, int64_t *answer)
+{
+	if (!kcg_cgroup_recall(p, hierarchy, id, answer) || (!*answer && kcg_awaits_first_pod(p)))
+		return false;
+	*answer = unless_hidden(p, hierarchy, *answer);
+	return true;
+}
+
 static int64_t procfs_ask(struct kcg_backend *b, const struct kcg_question *q)
 {
 	struct kcg_procfs *p = to_procfs(b);
 
 	if (q->about == KCG_ABOUT_CGROUP)
-		return kcg_cgroup_answer(p, q->hierarchy, q->cgroup);
+		return ask_cgroup(p, q->hierarchy, q->cgroup);
 	if (q->about == KCG_ABOUT_SIGHT)
 		return kcg_hierarchy_sight(p, q->hierarchy);
 	if (p->foreign_tids)
@@ -34,7 +54,7 @@ static bool procfs_recall(struct kcg_backend *b, const struct kcg_question *q, i
 	struct kcg_procfs *p = to_procfs(b);
 
 	if (q->about == KCG_ABOUT_CGROUP)
-		return kcg_cgroup_recall(p, q->hierarchy, q->cgroup, answer);
+		return recall_cgroup(p, q->hierarchy, q->cgroup, answer);
 	if (q->about == KCG_ABOUT_THREAD && !p->foreign_tids)
 		return false;
 	*answer = procfs_ask(b, q);
@@ -131,8 +151,7 @@ static ssize_t procfs_list_processes(struct kcg_backend *b, struct kcgmap_proces
 }
 
 /* Merge what this handle has seen of a hierarchy with what the daemon has. Both are sorted. */
-static size_t merge_cgroups(const struct kcg_procfs *p, uint32_t hierarchy,
-			    struct kcgmap_cgroup *cgroups)
+static size_t merge_cgroups(struct kcg_procfs *p, uint32_t hierarchy, struct kcgmap_cgroup *cgroups)
 {
 	size_t i = 0, j = 0, count = 0;
 
@@ -149,8 +168,9 @@ static size_t merge_cgroups(const struct kcg_procfs *p, uint32_t hierarchy,
 		    (count && cgroups[count - 1].id == c->id))
 			continue;
 		cgroups[count++] = (struct kcgmap_cgroup){
-			c->id,
-			c->workload > 0 && !kcg_store_find(p, c->workload) ? -ESTALE : c->workload
+			c->id, c->workload > 0 && !kcg_store_find(p, c->workload) ?
+				       -ESTALE :
+				       unless_hidden(p, hierarchy, c->workload)
 		};
 	}
 	return count;
@@ -207,6 +227,7 @@ static void procfs_close(struct kcg_backend *b)
 	kcg_view_free(&p->view);
 	kcg_names_free(&p->names);
 	free(p->cgroups);
+	free(p->cgroup_counts);
 }
 
 static const struct kcg_backend_ops procfs_ops = {
@@ -262,6 +283,7 @@ int kcg_procfs_open(unsigned int flags, struct kcg_backend **backend)
 	if (!p)
 		return -ENOMEM;
 	kcg_backend_init(&p->backend, KCGMAP_BACKEND_PROCFS, &procfs_ops);
+	p->backend.table.cgroups_since_ns = &p->cgroups_since_ns;
 	p->foreign_tids = foreign_tids;
 	p->events = (struct kcg_events){ .epoll_fd = -1, .inotify_fd = -1, .timer_fd = -1 };
 	p->own_pids = proc_has_own_pids();

@@ -39,6 +39,14 @@ struct kcg_events {
 	unsigned int ticks;
 };
 
+/* The last answer of kcg_hierarchy_sight(), which takes a search of all cgroups. */
+struct kcg_last_sight {
+	bool is_current; /* the cgroups haven't been read again since */
+	uint32_t hierarchy;
+	uint64_t generation;
+	enum kcg_sight sight;
+};
+
 struct kcg_procfs {
 	struct kcg_backend backend;
 	bool own_pids; /* /proc numbers threads as the caller does */
@@ -60,6 +68,9 @@ struct kcg_procfs {
 
 	struct kcg_named_cgroup *cgroups; /* sorted, without paths; workload is an answer */
 	size_t nr_cgroups;
+	kcg_aligned_word cgroups_since_ns; /* as in struct kcgmap_header */
+	struct kcg_last_sight sight;
+	char *cgroup_counts; /* /proc/cgroups before the last look for a first pod */
 
 	uint64_t generation;
 	uint64_t reported;
@@ -84,7 +95,14 @@ int kcg_refresh(struct kcg_procfs *p);
 int64_t kcg_cgroup_answer(struct kcg_procfs *p, int hierarchy, uint64_t id);
 /* The same from memory alone. Return: false if it would take a scan. */
 bool kcg_cgroup_recall(struct kcg_procfs *p, int hierarchy, uint64_t id, int64_t *answer);
-enum kcg_sight kcg_hierarchy_sight(const struct kcg_procfs *p, int hierarchy);
+
+/* sight.c */
+enum kcg_sight kcg_hierarchy_sight(struct kcg_procfs *p, int hierarchy);
+/* Whether the node has pods, and they don't show in @hierarchy. */
+bool kcg_hides_pods(struct kcg_procfs *p, int hierarchy);
+/* Whether that can't be told without kcg_look_for_first_pod(), which may scan. */
+bool kcg_awaits_first_pod(const struct kcg_procfs *p);
+int kcg_look_for_first_pod(struct kcg_procfs *p);
 
 /* thread.c */
 void kcg_clocks_init(struct kcg_clocks *clocks);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/procfs/procfs.h"
+#include "shared/clock.h"
 
 /* Past this many, removed cgroups are forgotten. */
 #define MAX_CGROUPS 262144
@@ -20,6 +21,14 @@ int kcg_reload_view(struct kcg_procfs *p)
 	return kcg_view_load(&p->view, &p->names);
 }
 
+/* A cgroup has got another answer, which earlier samples must not be given. */
+static void refuse_earlier_samples(struct kcg_procfs *p)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC) - p->clocks.monotonic_offset;
+
+	__atomic_store_n(&p->cgroups_since_ns, now, __ATOMIC_RELEASE);
+}
+
 /* A file that is missing, forbidden or damaged gives no names, and takes none away. */
 int kcg_refresh_names(struct kcg_procfs *p)
 {
@@ -30,12 +39,15 @@ int kcg_refresh_names(struct kcg_procfs *p)
 		return err;
 	/* This decides which cgroups are in no pod. */
 	if (strcmp(names.bare_node ?: "", p->names.bare_node ?: "")) {
+		if (p->names.bare_node)
+			refuse_earlier_samples(p);
 		p->nr_cgroups = 0;
 		p->needs_scan = true;
 		p->generation++;
 	}
 	kcg_names_free(&p->names);
 	p->names = names;
+	p->sight.is_current = false;
 	err = kcg_reload_view(p) ?: kcg_store_take_names(p);
 	/* After a failure the next call must try this version again. */
 	if (err)
@@ -83,15 +95,21 @@ static int visit(const struct kcg_visit *cgroup, void *context)
 
 static int keep_removed(struct scan *scan)
 {
-	const struct kcg_procfs *p = scan->p;
+	struct kcg_procfs *p = scan->p;
 	size_t nr_present = scan->count;
 	int err = 0;
 
 	sort(scan->cgroups, nr_present);
 	/* Later cgroups have higher ids, and are the likelier to be asked for. */
-	for (size_t i = p->nr_cgroups; !err && i-- && scan->count < MAX_CGROUPS;)
-		if (!find(scan->cgroups, nr_present, &p->cgroups[i]))
-			err = record(scan, p->cgroups[i]);
+	for (size_t i = p->nr_cgroups; !err && i-- && scan->count < MAX_CGROUPS;) {
+		const struct kcg_named_cgroup *old = &p->cgroups[i];
+		const struct kcg_named_cgroup *present = find(scan->cgroups, nr_present, old);
+
+		if (!present)
+			err = record(scan, *old);
+		else if (old->workload >= 0 && old->workload != present->workload)
+			refuse_earlier_samples(p);
+	}
 	sort(scan->cgroups, scan->count);
 	return err;
 }
@@ -118,6 +136,7 @@ int kcg_scan(struct kcg_procfs *p)
 	p->cgroups = scan.cgroups;
 	p->nr_cgroups = scan.count;
 	p->needs_scan = false;
+	p->sight.is_current = false;
 	return 0;
 }
 
@@ -195,37 +214,4 @@ int64_t kcg_cgroup_answer(struct kcg_procfs *p, int hierarchy, uint64_t id)
 	if (answer || kcg_cgroup_recall(p, hierarchy, id, &answer))
 		return answer;
 	return unless_recycled(p, scan_for(p, &key));
-}
-
-/* How finely @answer places a thread: not at all, in a pod, or in a container. */
-static int depth_of(const struct kcg_procfs *p, int64_t answer)
-{
-	const struct kcg_entry *entry = kcg_store_find(p, answer);
-
-	return entry ? 1 + !!entry->workload->container_id : 0;
-}
-
-static bool reaches(const struct kcg_procfs *p, const struct kcg_named_cgroup *cgroups,
-		    size_t count, uint32_t hierarchy, int depth)
-{
-	for (size_t i = 0; i < count; i++)
-		if (cgroups[i].hierarchy == hierarchy && depth_of(p, cgroups[i].workload) == depth)
-			return true;
-	return false;
-}
-
-/* The kubelet may make pods' cgroups in a hierarchy where the runtime then puts no container. */
-enum kcg_sight kcg_hierarchy_sight(const struct kcg_procfs *p, int hierarchy)
-{
-	uint32_t number = key_of(p, hierarchy, 0).hierarchy;
-	int depth = 1;
-
-	if (!p->nr_entries)
-		return KCG_SIGHT_UNKNOWN;
-	for (size_t i = 0; i < p->nr_entries && depth == 1; i++)
-		depth = depth_of(p, p->entries[i].id);
-	if (reaches(p, p->cgroups, p->nr_cgroups, number, depth) ||
-	    reaches(p, p->names.cgroups, p->names.nr_cgroups, number, depth))
-		return KCG_SIGHT_LIKELY;
-	return KCG_SIGHT_BLIND;
 }

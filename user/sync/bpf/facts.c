@@ -58,19 +58,60 @@ static int find_entry(const struct objects *objects, uint64_t cgroup, int limit)
 	return victim;
 }
 
+static uint32_t hierarchy_slot(uint64_t cgroup)
+{
+	uint32_t slot = FIRST_HIERARCHY + cgroup % (1U << KCGMAP_HIERARCHY_BITS);
+
+	return slot < LAST_HIERARCHY ? slot : LAST_HIERARCHY;
+}
+
+/*
+ * A hierarchy shows pods if it has had a workload of as high a rank as any other, as in
+ * the module. So a user's look-alike in an unused hierarchy doesn't make that one count.
+ */
+static void note_workload(struct objects *objects, uint64_t cgroup, unsigned int rank)
+{
+	uint32_t own = hierarchy_slot(cgroup);
+
+	if (rank > objects->state->best_rank) {
+		objects_run(objects, RUN_FILL, SLOTS_AT + FIRST_HIERARCHY, own - FIRST_HIERARCHY,
+			    -EOPNOTSUPP);
+		objects_run(objects, RUN_FILL, SLOTS_AT + own + 1, LAST_HIERARCHY - own,
+			    -EOPNOTSUPP);
+		set_slot(objects, LAST_HIERARCHY, -EOPNOTSUPP);
+		objects->state->best_rank = rank;
+	}
+	if (rank == objects->state->best_rank && own != LAST_HIERARCHY && objects->slots[own])
+		set_slot(objects, own, 0);
+}
+
+/* Does entry @i have a workload or "no pod" for @cgroup, and is that other than @answer? */
+static bool contradicts(const struct objects *objects, int i, uint64_t cgroup, int64_t answer)
+{
+	int64_t word = objects->entries[i].word, old = objects->slots[word & KCGMAP_SLOT_MASK];
+
+	if (objects->entries[i].key != cgroup)
+		return false;
+	if ((word & KCGMAP_SLOT_MASK) == hierarchy_slot(cgroup))
+		return answer != 0;
+	return old > 0 && old <= word && old != answer;
+}
+
 static void store_entry(struct workloads *workloads, const struct fact *cgroup, int64_t answer,
 			bool users)
 {
 	struct objects *objects = workloads->objects;
 	int i = find_entry(objects, cgroup->cgroup, users ? WORTH_USERS : WORTH_REMOVED_WORKLOAD);
-	int64_t word = answer > 0 ? answer :
-				    word_at(cgroup->ns, answer ? SLOT_OVERFLOW : SLOT_NO_POD);
+	uint32_t slot = answer ? SLOT_OVERFLOW : hierarchy_slot(cgroup->cgroup);
+	int64_t word = answer > 0 ? answer : word_at(cgroup->ns, slot);
 	uint32_t cell = ENTRIES_AT + 2 * i;
 
 	if (i < 0) {
 		workloads->nr_overflows++;
 		return;
 	}
+	if (contradicts(objects, i, cgroup->cgroup, answer))
+		set_cell(objects, HEADER_CELL(cgroups_since_ns), cgroup->ns);
 	/* The word is the entry's sequence count, and is 0 while the key changes. */
 	if (objects->entries[i].key != cgroup->cgroup) {
 		if (objects->entries[i].word)
@@ -88,7 +129,7 @@ static void cgroup_removed(struct workloads *workloads, const struct fact *fact)
 	int i = find_entry(objects, fact->cgroup, -1);
 
 	if (i >= 0 && objects->state->worth[i] == WORTH_LIVE &&
-	    (objects->entries[i].word & KCGMAP_SLOT_MASK) >= FIRST_NODE_WORKLOAD)
+	    objects->slots[objects->entries[i].word & KCGMAP_SLOT_MASK] > 0)
 		objects->state->worth[i] = WORTH_REMOVED_WORKLOAD;
 	else if (i >= 0)
 		objects->state->worth[i] = WORTH_REMOVED;
@@ -149,6 +190,8 @@ static int64_t classify(struct workloads *workloads, const struct fact *cgroup, 
 	else
 		*rank = in_container ? RANK_CONTAINER : RANK_POD;
 	workloads->nr_overflows += answer < 0;
+	if (answer > 0)
+		note_workload(workloads->objects, cgroup->cgroup, *rank);
 	store_entry(workloads, cgroup, answer, cgroup->owner || sighting.creator);
 	return answer;
 }

@@ -39,7 +39,8 @@
 /*
  * A place's slot holds -ESRCH while it is free, -EAGAIN until the daemon has
  * classified it, then the answer, and -ESTALE once it is retired. A workload's
- * slot holds its id, as in the module.
+ * slot holds its id, as in the module. A hierarchy's slot holds the answer of its
+ * cgroups that are in no pod: 0, or -EOPNOTSUPP if pods don't show there.
  */
 enum {
 	SLOT_UNSEEN,
@@ -52,6 +53,9 @@ enum {
 	FIRST_NODE_WORKLOAD = FIRST_NODE_PLACE + NODE_PLACES,
 	FIRST_USER_WORKLOAD = FIRST_NODE_WORKLOAD + NODE_LIVE + NODE_ENDED,
 	END_OF_WORKLOADS = FIRST_USER_WORKLOAD + USER_LIVE + USER_ENDED,
+	FIRST_HIERARCHY = END_OF_WORKLOADS,
+	/* Hierarchies with higher numbers share this one, and prove nothing. */
+	LAST_HIERARCHY = FIRST_HIERARCHY + 255,
 };
 
 #define RING_BYTES (4 * 1024 * 1024)
@@ -95,6 +99,7 @@ struct shared_state {
 
 	/* The programs don't use these. */
 	__u64 signature;
+	__u64 best_rank; /* of a workload in any hierarchy */
 	__u8 worth[NR_ENTRIES];
 	char bare_node[4096];
 };
