@@ -42,6 +42,7 @@ user_files()
 	$1 data include/kcgmap.h "$INCLUDEDIR/kcgmap.h"
 	$1 data include/uapi/kcgmap.h "$INCLUDEDIR/linux/kcgmap.h"
 	$1 template packaging/kcgmap.service.in "$PREFIX/lib/systemd/system/kcgmap.service"
+	$1 data packaging/token.yaml "$DATADIR/kcgmap/token.yaml"
 	$1 data packaging/kcgmap.bash "$DATADIR/bash-completion/completions/kcgmap"
 	for page in packaging/man/*.[1-8]; do
 		$1 template "$page" "$DATADIR/man/man${page##*.}/${page##*/}"
@@ -182,9 +183,13 @@ put_files()
 
 drop_files()
 {
+	local folder
+
 	user_files drop
 	module_files drop
-	[[ ! -d $DESTDIR$LIBDIR/kcgmap ]] || rmdir --ignore-fail-on-non-empty "$DESTDIR$LIBDIR/kcgmap"
+	for folder in "$DESTDIR$LIBDIR/kcgmap" "$DESTDIR$DATADIR/kcgmap"; do
+		[[ ! -d $folder ]] || rmdir --ignore-fail-on-non-empty "$folder"
+	done
 }
 
 install_on_node()

@@ -36,6 +36,35 @@ data:
     host-root: /host
     keep-bpf: false
     listen: 127.0.0.1:9847
+  copy-certificate: |
+    #!/bin/sh
+    # SPDX-License-Identifier: GPL-2.0 OR MIT
+    # usage: copy-certificate FROM TO [SECONDS]
+    # Copies the kubelet's serving certificate, but never a key, for the daemon to know the kubelet by.
+    # With SECONDS it does so again and again. It always succeeds: the cluster's CA may be enough.
+    
+    copy() # FILE NAME
+    {
+      [ -e "$1" ] || return
+      grep -Ezo -e '-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\s*' "$1" | tr -d '\0' >"$to/new"
+      cmp -s "$to/new" "$to/$2" || { mv "$to/new" "$to/$2" && echo "kcgmap: copied the certificate in $1"; }
+    }
+    
+    from=$1 to=$2
+    trap exit TERM
+    while :; do
+      # The kubelet's folder, a folder of certificates, and MicroK8s' folder.
+      for folder in "$from/pki" "$from" "$from/current/certs"; do
+        copy "$folder/kubelet-server-current.pem" kubelet-server-current.pem
+        # The names that AKS, k3s and the kubelet itself give it.
+        for name in kubeletserver.crt serving-kubelet.crt kubelet.crt; do
+          ! copy "$folder/$name" kubelet.crt || break
+        done
+      done
+      [ -n "${3-}" ] || exit 0
+      sleep "$3" &
+      wait
+    done
 
 ---
 # Source: kcgmap/templates/plugin.yaml
@@ -152,12 +181,45 @@ spec:
       - operator: Exists
       nodeSelector:
         kubernetes.io/os: linux
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: eks.amazonaws.com/compute-type
+                operator: NotIn
+                values:
+                - fargate
+              - key: type
+                operator: NotIn
+                values:
+                - virtual-kubelet
       securityContext:
         runAsUser: 0
         seLinuxOptions:
+          level: s0
           type: spc_t
         seccompProfile:
           type: RuntimeDefault
+      initContainers:
+        - name: certificate
+          image: "localhost/kcgmap:latest"
+          imagePullPolicy: IfNotPresent
+          command: [sh, /etc/kcgmap/copy-certificate]
+          args: ["/var/lib/kubelet", /certificate]
+          resources:
+            requests: {cpu: 1m, memory: 8Mi}
+            limits: {cpu: 500m, memory: 64Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/kcgmap, readOnly: true}
+            - {name: certificate, mountPath: /certificate}
+            - name: kubelet
+              mountPath: "/var/lib/kubelet"
+              readOnly: true
       containers:
         - name: kcgmap
           image: "localhost/kcgmap:latest"
@@ -202,30 +264,16 @@ spec:
             - {name: config, mountPath: /etc/kcgmap, readOnly: true}
             - {name: names, mountPath: /run/kcgmap}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
-            - {name: bpf, mountPath: /host/sys/fs/bpf}
-            # Propagation keeps this pod from holding on to the mounts of ended containers.
+            - {name: bpf, mountPath: /host/sys/fs/bpf, mountPropagation: HostToContainer}
+            - {name: certificate, mountPath: /host/var/lib/kubelet/pki, readOnly: true}
             - name: host-0
               mountPath: "/host/var/log/pods"
               readOnly: true
-              mountPropagation: HostToContainer
             - name: host-1
               mountPath: "/host/var/log/containers"
               readOnly: true
-              mountPropagation: HostToContainer
             - name: host-2
               mountPath: "/host/run/containerd/io.containerd.runtime.v2.task"
-              readOnly: true
-              mountPropagation: HostToContainer
-            - name: host-3
-              mountPath: "/host/var/lib/kubelet/pki"
-              readOnly: true
-              mountPropagation: HostToContainer
-            - name: host-4
-              mountPath: "/host/etc/kubernetes/certs"
-              readOnly: true
-              mountPropagation: HostToContainer
-            - name: host-5
-              mountPath: "/host/var/snap/microk8s"
               readOnly: true
               mountPropagation: HostToContainer
       volumes:
@@ -243,12 +291,10 @@ spec:
           hostPath: {path: "/var/log/containers", type: DirectoryOrCreate}
         - name: host-2
           hostPath: {path: "/run/containerd/io.containerd.runtime.v2.task", type: DirectoryOrCreate}
-        - name: host-3
-          hostPath: {path: "/var/lib/kubelet/pki", type: DirectoryOrCreate}
-        - name: host-4
-          hostPath: {path: "/etc/kubernetes/certs", type: DirectoryOrCreate}
-        - name: host-5
-          hostPath: {path: "/var/snap/microk8s", type: DirectoryOrCreate}
+        - name: kubelet
+          hostPath: {path: "/var/lib/kubelet", type: Directory}
+        - name: certificate
+          emptyDir: {medium: Memory, sizeLimit: 1Mi}
 
 ---
 # Source: kcgmap/templates/plugin.yaml
@@ -292,8 +338,8 @@ template:
           limits:
             memory: 1Gi
           requests:
-            cpu: 10m
-            memory: 32Mi
+            cpu: "0"
+            memory: "0"
         securityContext:
           privileged: true
           runAsUser: 0
@@ -304,7 +350,7 @@ template:
           - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
     volumes:
       - name: scratch
-        emptyDir: {sizeLimit: "2Gi"}
+        emptyDir: {sizeLimit: "4Gi"}
       - name: names
         hostPath: {path: /run/kcgmap, type: DirectoryOrCreate}
       - name: cgroups

@@ -38,9 +38,10 @@ plugin:
   # The privileged pod on each node that is profiled.
   recorder:
     resources:
-      requests: {cpu: 10m, memory: 32Mi}
+      # Zero, so that a full node admits it. A request that is left out becomes the limit.
+      requests: {cpu: "0", memory: "0"}
       limits: {memory: 1Gi}
-    scratchSize: 2Gi
+    scratchSize: 4Gi
   # The one unprivileged pod that makes the report.
   merger:
     resources:
@@ -62,16 +63,26 @@ group: null
 # For listen and group, use metrics and group instead.
 settings: {}
 
-# Folders of the node that the daemon sees, read-only. One that is missing is created.
+# Folders of the node that the daemon sees. Below /run and /var/log, a missing one is created.
+# Any other must exist on every node.
 hostPaths:
   - /var/log/pods
   - /var/log/containers
   # Names containers before the kubelet lists them, and sandboxes.
   - /run/containerd/io.containerd.runtime.v2.task
-  # The kubelet's certificate, by which the daemon knows it: on most nodes, on AKS and on MicroK8s.
-  - /var/lib/kubelet/pki
-  - /etc/kubernetes/certs
-  - /var/snap/microk8s
+
+# For /sys/fs/bpf and the hostPaths outside /var/log. With it, the daemon doesn't hold on to the
+# mounts of ended containers. Nodes whose mounts are private refuse it, and need None.
+mountPropagation: HostToContainer
+
+# The daemon knows its kubelet by the node's certificate, unless the cluster's CA signed that.
+# A short-lived container copies it, so that the daemon sees none of the keys beside it.
+kubeletCertificate:
+  # A folder that every node has. AKS: /etc/kubernetes/certs. MicroK8s: /var/snap/microk8s.
+  # Empty means no copy.
+  hostPath: /var/lib/kubelet
+  # Keeps that container running, for certificates that rotate. On OpenShift it always does.
+  refresh: false
 
 # Lets "kubectl exec" run "kcgmap ps" and "kcgmap lookup" in the pod. The daemon doesn't need it.
 hostPID: false
@@ -96,7 +107,14 @@ tolerations:
   - operator: Exists
 nodeSelector:
   kubernetes.io/os: linux
-affinity: {}
+# Virtual nodes never start the pod, and would hold up every upgrade.
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+            - {key: type, operator: NotIn, values: [virtual-kubelet]}
 priorityClassName: ""
 podAnnotations: {}
 podLabels: {}
@@ -113,6 +131,8 @@ podSecurityContext:
   # An ordinary container's type may not read the node's files.
   seLinuxOptions:
     type: spc_t
+    # With the runtime's random categories, other pods couldn't receive the BPF table.
+    level: s0
 
 # The daemon's container. With group, CHOWN is added, and with bpf.enabled, SYS_RESOURCE:
 # Linux 5.10 counts BPF maps as locked memory.

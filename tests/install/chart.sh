@@ -38,8 +38,25 @@ check_match "a misspelt value is refused" "Error.*enable" "$(render module.enabl
 check_match "so is a setting that would break the probes" "Error.*listen" "$(render settings.listen=:1)"
 
 check_match "the daemon is told the node's address" 'name: NODE_IP.*status.hostIP' "$(render)"
-check_eq "and sees each place of a kubelet's certificate" 3 \
-	"$(render | grep -cE 'mountPath: "/host(/var/lib/kubelet/pki|/etc/kubernetes/certs|/var/snap/microk8s)"')"
+check_eq "no folder is made outside /run and /var/log" "/run/kcgmap /var/log/pods /run/k3s/x" \
+	"$(part daemonset --set 'hostPaths={/var/log/pods,/run/k3s/x,/srv/logs,/run/../etc,/runner}' |
+		grep -oP 'path: "?\K[^",]*(?=.*OrCreate)' | xargs)"
+check_eq "nor by default, for any pod" "/run /var/log" \
+	"$(render module.enabled=true | grep -F 'hostPath:' | grep -vF 'type: Directory}' |
+		grep -oP 'path: "?\K(/var/log|/\w*)' | sort -u | xargs)"
+check_eq "the kubelet's folder is only in a container that ends first" "initContainers: kubelet containers:" \
+	"$(part daemonset | grep -oP '\w*ontainers:|^ {12}- name: \Kkubelet' | xargs)"
+check_match "on OpenShift, whose certificates rotate, it stays" ' containers:.*/certificate, "60"' \
+	"$(part daemonset --api-versions security.openshift.io/v1)"
+check_no_match "an empty folder's name leaves it out" 'initContainers|kubelet/|name: certificate' \
+	"$(render kubeletCertificate.hostPath=)"
+check_eq "so does mounting the kubelet's own folder" 1 \
+	"$(render 'hostPaths={/var/lib/kubelet/pki}' | grep -c /host/var/lib/kubelet/pki)"
+check_eq "only the bundles and the BPF file system have propagation" "2 0" \
+	"$(render | grep -c HostToContainer) $(render mountPropagation=None | grep -c HostToContainer)"
+check_match "the daemon avoids virtual nodes, and has no SELinux categories" \
+	'compute-type.*NotIn.*fargate.*NotIn.*virtual-kubelet.*level: s0' "$(part daemonset)"
+check_match "a recorder fits on a full node" 'requests:\s+cpu: "0"\s+memory: "0"' "$(part plugin)"
 check_match "on OpenShift its account may use the privileged constraint" 'resourceNames: \[privileged\]' \
 	"$(part rbac --api-versions security.openshift.io/v1)"
 check_match "the BPF table is on by default" 'keep-bpf: false.*SYS_RESOURCE.*path: /sys/fs/bpf' "$(render)"
@@ -59,6 +76,15 @@ check_eq "the plugin gives the daemon nothing more" "$(part daemonset -s templat
 	"$(part daemonset -s templates/rbac.yaml --set plugin.enabled=false | grep .)"
 check_eq "and nobody its roles, unless told to" "0 2" "$(part plugin | grep -c '^kind: .*Binding') $(
 	part plugin --set 'plugin.subjects[0].kind=Group,plugin.subjects[0].name=sre' | grep -c '^kind: .*Binding')"
+
+# A key may stand before a certificate, after it, or after one that was cut short.
+mkdir -p "$WORK"/{kubelet/pki,copy}
+openssl req -x509 -newkey ed25519 -nodes -subj /CN=node -keyout "$WORK/key" -out "$WORK/cert" 2>/dev/null
+cat "$WORK"/{key,cert,key} <(head -n 2 "$WORK/cert") "$WORK"/{key,cert} >"$WORK/kubelet/pki/dated.pem"
+ln -s "$WORK/kubelet/pki/dated.pem" "$WORK/kubelet/pki/kubelet-server-current.pem"
+check "the certificate is copied" sh "$TOP/packaging/chart/files/copy-certificate" "$WORK"/{kubelet,copy}
+check "with nothing else" cmp <(cat "$WORK"/{cert,cert}) <(cat "$WORK"/copy/*)
+check "a node without one is no failure" sh "$TOP/packaging/chart/files/copy-certificate" "$WORK"/{none,copy}
 
 check "make chart packs it" make -C "$TOP" chart HELM="$HELM" DIST="$WORK"
 check_match "with this version as the image's tag" "localhost/kcgmap:$VERSION\"" \

@@ -2,7 +2,48 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "kube/advice.h"
+
+#define CHART_CERTIFICATE                                                                \
+	", or in the chart set kubeletCertificate.hostPath to the certificate's folder " \
+	"(AKS: /etc/kubernetes/certs, MicroK8s: /var/snap/microk8s), "                   \
+	"or kubeletCertificate.refresh=true if the certificate has changed"
+
+/* The chart's pod gets its rights and the node's files through values, so advice names those. */
+static bool is_in_pod(void)
+{
+	return file_exists(SERVICE_ACCOUNT_DIR "/token");
+}
+
+/* Where "make install" puts it, seen from the program, or else where it is in a checkout. */
+static char *find_token_manifest(void)
+{
+	char *program = realpath("/proc/self/exe", NULL), *found = NULL;
+
+	if (program) {
+		char *path = xasprintf("%.*s/../share/kcgmap/token.yaml",
+				       (int)(strrchr(program, '/') - program), program);
+
+		found = realpath(path, NULL);
+		free(path);
+	}
+	free(program);
+	return found ?: xstrdup("packaging/token.yaml");
+}
+
+static char *advise_on_token(void)
+{
+	char *manifest = find_token_manifest(), *advice;
+
+	advice = xasprintf(
+		"for labels and owners, give --token-file, --client-cert or --kubeconfig, or run as the cluster's administrator: "
+		"kubectl apply -f %s && kubectl -n kube-system get secret kcgmap-node -o go-template='{{base64decode .data.token}}' | "
+		"sudo install -Dm600 /dev/stdin " NODE_TOKEN_FILE,
+		manifest);
+	free(manifest);
+	return advice;
+}
 
 static char *advise_on_rights(const char *body)
 {
@@ -11,10 +52,11 @@ static char *advise_on_rights(const char *body)
 
 	user = user ? user + strlen("user=") : "this user";
 	return xasprintf(
-		"grant %.*s the RBAC rule {apiGroups: [\"\"], resources: [%s], verbs: [get]}%s",
+		"grant %.*s the RBAC rule {apiGroups: [\"\"], resources: [%s], verbs: [get]}%s%s",
 		(int)strcspn(user, ",)\n"), user,
 		coarse ? "nodes/proxy" : "nodes/pods, nodes/configz",
-		coarse ? ", the only one that this kubelet knows" : "");
+		coarse ? ", the only one that this kubelet knows" : "",
+		coarse && is_in_pod() ? ", with the chart's value rbac.nodesProxy=true" : "");
 }
 
 char *advise_on_status(long status, const char *body, bool secure,
@@ -29,8 +71,7 @@ char *advise_on_status(long status, const char *body, bool secure,
 		return xstrdup(
 			"check that the credentials are current and that the API server is up");
 	if (status == 401)
-		return xstrdup("for labels and owners, put a token in " NODE_TOKEN_FILE
-			       ", or give --token-file, --client-cert or --kubeconfig");
+		return advise_on_token();
 	if (status / 100 == 3)
 		return xstrdup(
 			"redirects are not followed, so give --kubelet the kubelet's own URL");
@@ -54,8 +95,9 @@ char *advise_on_code(CURLcode code, const char *detail, const struct credentials
 	case CURLE_PEER_FAILED_VERIFICATION:
 	case CURLE_SSL_CACERT_BADFILE:
 		return xasprintf(
-			"it was checked against %s, so give --ca-file (often /var/lib/kubelet/pki/kubelet.crt) and --tls-server-name",
-			credentials->authority_origins ?: "the system's CAs");
+			"it was checked against %s, so give --ca-file (often /var/lib/kubelet/pki/kubelet.crt) and --tls-server-name%s",
+			credentials->authority_origins ?: "the system's CAs",
+			is_in_pod() ? CHART_CERTIFICATE : "");
 	case CURLE_SSL_CERTPROBLEM:
 		return xstrdup(
 			"check that the client certificate and key are PEM and belong together");

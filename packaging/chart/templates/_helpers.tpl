@@ -42,3 +42,37 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- mergeOverwrite $config .Values.settings | toYaml }}
 {{- end }}
+
+{{/* How often the kubelet's certificate is copied: "once", "always", or empty for never. */}}
+{{- define "kcgmap.certificateCopies" -}}
+{{- if and .Values.kubeletCertificate.hostPath (not (has "/var/lib/kubelet/pki" .Values.hostPaths)) }}
+{{- $rotates := or .Values.kubeletCertificate.refresh (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
+{{- ternary "always" "once" $rotates }}
+{{- end }}
+{{- end }}
+
+{{/* The container that copies it. It has the node's folder at the node's path, for absolute links. */}}
+{{- define "kcgmap.certificateContainer" -}}
+{{- $stays := eq (include "kcgmap.certificateCopies" .) "always" -}}
+- name: certificate
+  image: "{{ .Values.image.repository }}:{{ include "kcgmap.tag" . }}"
+  imagePullPolicy: {{ .Values.image.pullPolicy }}
+  command: [sh, /etc/kcgmap/copy-certificate]
+  args: [{{ quote .Values.kubeletCertificate.hostPath }}, /certificate{{ if $stays }}, "60"{{ end }}]
+  resources:
+    requests: {cpu: 1m, memory: 8Mi}
+    limits: {cpu: 500m, memory: 64Mi}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+  volumeMounts:
+    - {name: config, mountPath: /etc/kcgmap, readOnly: true}
+    - {name: certificate, mountPath: /certificate}
+    - name: kubelet
+      mountPath: {{ quote .Values.kubeletCertificate.hostPath }}
+      readOnly: true
+      {{- if $stays }}
+      mountPropagation: {{ .Values.mountPropagation }}
+      {{- end }}
+{{- end }}

@@ -7,3 +7,6 @@ metadata:
   labels: {{- include "kcgmap.labels" . | nindent 4 }}
 data:
   config.yaml: | {{- include "kcgmap.config" . | nindent 4 }}
+  {{- if include "kcgmap.certificateCopies" . }}
+  copy-certificate: | {{- .Files.Get "files/copy-certificate" | replace "\t" "  " | trim | nindent 4 }}
+  {{- end }}

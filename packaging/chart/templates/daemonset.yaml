@@ -1,4 +1,5 @@
 {{- /* SPDX-License-Identifier: GPL-2.0 OR MIT */ -}}
+{{- $copies := include "kcgmap.certificateCopies" . -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -35,8 +36,10 @@ spec:
       {{- end }}
       {{- end }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- if .Values.module.enabled }}
+      {{- if or .Values.module.enabled (eq $copies "once") }}
       initContainers:
+      {{- end }}
+      {{- if .Values.module.enabled }}
         - name: module
           image: "{{ .Values.module.repository | default (print .Values.image.repository "-module") }}:{{ include "kcgmap.tag" . }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
@@ -50,6 +53,9 @@ spec:
             {{- if .Values.module.prebuilt }}
             - {name: prebuilt, mountPath: /prebuilt, readOnly: true}
             {{- end }}
+      {{- end }}
+      {{- if eq $copies "once" }}
+        {{- include "kcgmap.certificateContainer" . | nindent 8 }}
       {{- end }}
       containers:
         - name: kcgmap
@@ -90,18 +96,25 @@ spec:
             - {name: names, mountPath: /run/kcgmap}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
             {{- if .Values.bpf.enabled }}
-            - {name: bpf, mountPath: /host/sys/fs/bpf}
+            - {name: bpf, mountPath: /host/sys/fs/bpf, mountPropagation: {{ .Values.mountPropagation }}}
             {{- end }}
-            # Propagation keeps this pod from holding on to the mounts of ended containers.
+            {{- if $copies }}
+            - {name: certificate, mountPath: /host/var/lib/kubelet/pki, readOnly: true}
+            {{- end }}
             {{- range $i, $path := .Values.hostPaths }}
             - name: host-{{ $i }}
               mountPath: {{ print "/host" $path | quote }}
               readOnly: true
-              mountPropagation: HostToContainer
+              {{- if not (hasPrefix "/var/log/" $path) }}
+              mountPropagation: {{ $.Values.mountPropagation }}
+              {{- end }}
             {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+      {{- if eq $copies "always" }}
+        {{- include "kcgmap.certificateContainer" . | nindent 8 }}
+      {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ include "kcgmap.name" . }}}
@@ -115,7 +128,13 @@ spec:
         {{- end }}
         {{- range $i, $path := .Values.hostPaths }}
         - name: host-{{ $i }}
-          hostPath: {path: {{ quote $path }}, type: DirectoryOrCreate}
+          hostPath: {path: {{ quote $path }}, type: Directory{{ if regexMatch "^/(run|var/run|var/log)/" (clean $path) }}OrCreate{{ end }}}
+        {{- end }}
+        {{- if $copies }}
+        - name: kubelet
+          hostPath: {path: {{ quote .Values.kubeletCertificate.hostPath }}, type: Directory}
+        - name: certificate
+          emptyDir: {medium: Memory, sizeLimit: 1Mi}
         {{- end }}
         {{- if .Values.module.enabled }}
         - name: root

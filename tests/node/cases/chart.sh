@@ -26,6 +26,9 @@ END
 check "without a module, its pod becomes ready" await_pod 300 || finish
 check "with the extra label, variable and volume" await_pod 10 '"team":"perf".*KCGMAP_POLL_INTERVAL.*"/extra"'
 check_labelled "without a module"
+check_eq "of the kubelet's files, it sees only the certificate" "lib/kubelet/pki/kubelet.crt" \
+	"$(find "/proc/$(pgrep -xf 'kcgmap sync')/root/host/var" -name log -prune -o -type f -printf '%P\n')"
+check_eq "no folder of another distribution was made" "" "$(ls -d /var/snap /etc/kubernetes/certs 2>/dev/null)"
 check_eq "its account may get nodes/pods and nodes/configz" "true true" \
 	"$(may get nodes pods) $(may get nodes configz)"
 check_eq "but not nodes/proxy, pods or secrets" "false false false" \

@@ -11,7 +11,9 @@ IP=192.0.2.10
 PKI=/var/lib/kubelet/pki
 BASE=$(grep -v readOnlyPort /var/lib/kubelet/config.yaml)
 FLAGS="--node-ip=$IP --kubeconfig=/pki/node.conf"
-mapfile -t MOUNTED < <(sed -n '/^hostPaths:/,/^$/s/^  - //p' /kcgmap/values.yaml)
+mapfile -t MOUNTED < <(sed -n '/^hostPaths:/,/^$/s/^  - //p' /share/values.yaml)
+# The chart's kubeletCertificate.hostPath.
+COPIED=$(sed -n 's/^  hostPath: //p' /share/values.yaml)
 
 certificate() { # FILE-STEM SUBJECT-ALT-NAME [ISSUER-STEM]
 	mkdir -p "${1%/*}"
@@ -48,6 +50,8 @@ gets_labels() { # COMMAND...
 }
 
 in_pod() { # ARGUMENT...
+	rm -rf /run/copy && mkdir /run/copy || return
+	[ -z "$COPIED" ] || sh /share/files/copy-certificate "$COPIED" /run/copy || return
 	# shellcheck disable=SC2016
 	NODE_NAME=node1 NODE_IP=$IP unshare --mount bash -ec '
 		account=/var/run/secrets/kubernetes.io/serviceaccount
@@ -58,6 +62,7 @@ in_pod() { # ARGUMENT...
 		for path in $1; do
 			mkdir -p "$path" "/run/host$path" && mount --bind "$path" "/run/host$path"
 		done
+		mkdir -p /run/host/var/lib/kubelet && cp -r /run/copy /run/host/var/lib/kubelet/pki
 		mount -t tmpfs none /var/lib/kubelet
 		exec kcgmap "${@:2}" --host-root /run/host' - "${MOUNTED[*]}" "$@"
 }
@@ -66,6 +71,7 @@ in_pod() { # ARGUMENT...
 check_cluster() { # NAME REGEX-OF-CURL'S-FAILURE
 	check "$1: the package gets labels" await 90 gets_labels kcgmap
 	check "$1: so does the chart's pod" gets_labels in_pod
+	check_no_match "$1: which is given no key" 'PRIVATE KEY' "$(cat /run/copy/*)"
 	check_match "$1: where a plain request fails" "$2" "$(admin https://node1:10250/healthz \
 		--connect-to ::127.0.0.1: "${@:3}" 2>&1)"
 }
@@ -80,7 +86,7 @@ eks() {
 	rotated /run/eks
 	start_with 'serverTLSBootstrap: true'
 	check_cluster EKS 'no alternative certificate subject name'
-	MOUNTED=/var/log/pods check "EKS: even without the node's certificate" gets_labels in_pod
+	COPIED='' check "EKS: even without the node's certificate" gets_labels in_pod
 }
 
 openshift() {
@@ -98,7 +104,9 @@ aks() {
 	printf '%s\n' "$BASE" >/etc/kubernetes/real.yaml
 	start_kubelet "kubelet --config=/etc/kubernetes/real.yaml $FLAGS --tls-cert-file=$stem.crt \
 		--tls-private-key-file=$stem.key"
-	check_cluster AKS 'self-signed'
+	COPIED=/etc/kubernetes/certs check_cluster AKS 'self-signed'
+	check_match "AKS: without the value, the daemon names it" 'kubeletCertificate.hostPath.*/etc/kubernetes/certs' \
+		"$(gets_labels in_pod 2>&1)"
 }
 
 # Its kubelet is part of a program with another name, and its flags are in a file.
@@ -113,7 +121,7 @@ microk8s() {
 	# shellcheck disable=SC2016
 	echo '--cert-dir=${SNAP_DATA}/certs' >"$data"/args/kubelet
 	start_kubelet "$data/kubelite --config=/etc/kubernetes/real.yaml $FLAGS --cert-dir=$data/certs"
-	check_cluster MicroK8s 'unable to get local issuer'
+	COPIED=/var/snap/microk8s check_cluster MicroK8s 'unable to get local issuer'
 }
 
 # Only the daemon sees FILE. If it replaced the kubelet's own, the kubelet would start to serve it.
@@ -145,35 +153,26 @@ drop_ins() {
 	mv /run/token /etc/kcgmap
 }
 
-# This and the next have the commands of docs/daemon.md.
-make_token() {
-	kubectl -n kube-system create serviceaccount kcgmap &&
-		kubectl create clusterrole kcgmap --verb get --resource nodes/pods,nodes/configz &&
-		kubectl create clusterrolebinding kcgmap --clusterrole kcgmap --serviceaccount kube-system:kcgmap &&
-		kubectl -n kube-system create token kcgmap --duration 168h >/etc/kcgmap/token
+# The commands are run as doctor prints them, while a daemon runs.
+gets_token() {
+	local commands daemon
+
+	clear_node
+	start_with
+	systemd-run -q -u controllers kube-controller-manager --kubeconfig=/pki/admin.conf --leader-elect=false \
+		--secure-port=0 --controllers=serviceaccount-token --service-account-private-key-file=/pki/sa.key
+	await 90 kget /healthz && await 90 journalctl -u controllers -g 'aches are synced' || return
+	kcgmap sync --names-file /run/first-names --bpf=false &
+	daemon=$!
+	commands=$(kcgmap doctor | grep -o 'kubectl apply.*') && eval "${commands/sudo /}" &&
+		await 100 grep -q expect-qos /run/first-names || return
+	kill "$daemon"
+	systemctl stop controllers
 }
 
-renew_token() {
-	local first kubectl=(kubectl --kubeconfig /etc/kcgmap/kubeconfig -n kube-system)
-
-	first=$(</etc/kcgmap/token)
-	kubectl -n kube-system create role kcgmap-renew --verb create --resource serviceaccounts/token \
-		--resource-name kcgmap
-	kubectl -n kube-system create rolebinding kcgmap-renew --role kcgmap-renew --serviceaccount kube-system:kcgmap
-	cat >/etc/kcgmap/kubeconfig <<-END
-		current-context: c
-		contexts: [{name: c, context: {cluster: c, user: u}}]
-		clusters: [{name: c, cluster: {server: 'https://127.0.0.1:6443', certificate-authority: /pki/ca.crt}}]
-		users: [{name: u, user: {tokenFile: /etc/kcgmap/token}}]
-	END
-	"${kubectl[@]}" create token kcgmap --duration 168h >/etc/kcgmap/token.new &&
-		mv /etc/kcgmap/token{.new,} && [ "$(</etc/kcgmap/token)" != "$first" ]
-}
-
-mkdir -p /etc/kcgmap
 await 120 api /readyz
-check "the documented commands make a token" make_token || finish
-check 'the account can renew its own token' renew_token
+check "doctor's two commands give a running daemon labels" gets_token || finish
+check_eq "only root may read the token" 600 "$(stat -c %a /etc/kcgmap/token)"
 [ $# != 0 ] || set -- kubespray eks openshift aks microk8s expired drop_ins
 for cluster; do
 	clear_node
