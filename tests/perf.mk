@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# What the tests of "kcgmap perf" need in a guest. The program looks for its filter beside itself.
+# What the tests of "kcgmap perf" need in a guest.
 
 node-files: $(B)/guest/bin/kcgmap-dlfilter.so
 

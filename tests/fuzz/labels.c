@@ -63,7 +63,7 @@ static void use_symbols(const struct kept *kept)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct kept kept = { 0 };
+	struct kept kept = { .data = &(struct data_file){ 0 } };
 	struct labels whole = { .read_other = kept_read, .other = &kept }, part = { 0 };
 
 	if (size && read_bytes(&whole, data, size)) {

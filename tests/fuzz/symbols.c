@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "perf/data/file.h"
 #include "perf/symbols/collect.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -39,17 +38,6 @@ static void ignore(void *data, const json_t *record)
 	(void)record;
 }
 
-static void read_recording(const char *path)
-{
-	struct data_file file;
-	int copy = data_open(&file, path) ? -1 : data_rescue(&file);
-
-	if (copy >= 0)
-		close(copy);
-	data_close(&file);
-	collect_symbols(&(struct collection){ .take = ignore }, path);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("input", 0);
@@ -60,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_contents(fd, false);
 	read_contents(fd, true);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	read_recording(path);
+	collect_symbols(&(struct collection){ .take = ignore }, path);
 	close(fd);
 	return 0;
 }

@@ -21,7 +21,6 @@ layouts_agree() { # HEADER
 		#define SIZE(s, m) sizeof(((struct s *)0)->m)
 		#define SAME(a, b, m) _Static_assert(offsetof(struct a, m) == offsetof(struct b, m) && SIZE(a, m) == SIZE(b, m), #m)
 		$(assertions dl_sample perf_dlfilter_sample <<<"$1")
-		$(assertions dl_location perf_dlfilter_al <<<"$1")
 		$(assertions dl_services perf_dlfilter_fns <<<"$1")
 		_Static_assert(sizeof(struct dl_services) == sizeof(struct perf_dlfilter_fns), "size");
 	END

@@ -120,12 +120,9 @@ check_eq 'the SVG is XML with one script and a graph for each event' '1 2' \
 	"$(xmllint --xpath 'concat(count(//*[local-name()="script"]), " ", count(//*[@class="graph"]))' out.svg)"
 
 mkdir configured
-printf '[call-graph]\norder = caller\n[buildid]\ndir = /symbols\n' >configured/.perfconfig
-printf '#!/bin/sh\necho "$*" >>calls\nexec perf "$@"\n' >noting-perf
-chmod +x noting-perf
+printf '[call-graph]\norder = caller\n' >configured/.perfconfig
 check_match "the user's call-graph.order doesn't turn stacks over" ';main;work;generate;hash ' \
-	"$(HOME=$work/configured PERF=./noting-perf kcgmap perf report -o folded -e cpu-clock --no-labels)"
-check 'and buildid.dir still holds' grep -q '^--buildid-dir /symbols script' calls
+	"$(HOME=$work/configured kcgmap perf report -o folded -e cpu-clock --no-labels)"
 
 for stacks in -g '-g --kernel-callchains' '--call-graph dwarf'; do
 	# shellcheck disable=SC2086  # several words
@@ -147,14 +144,6 @@ kcgmap perf record -NB --no-bpf-event -o pmus "${events[@]}" true 2>/dev/null
 LC_ALL=C sed -Ei 's,(cpu|core)X([a-z=9\,-]+)X,\1/\2/,g' pmus
 check_eq "an event's name matches under any PMU" 'cpu/cycles,period=9/ cpu/cycles/P cpu_core/cycles/P cycles:P' \
 	"$(kcgmap perf report -i pmus -e cycles -o json | jq -r '[.events[].event] | sort | join(" ")')"
-
-# A perf that is slow to decode makes any report a long one.
-printf '#!/bin/sh\nsleep 0.3\nexec perf "$@"\n' >slow-perf
-chmod +x slow-perf
-check_match 'a long report shows progress on a terminal, and wipes it' \
-	$'reading stacks: [0-9]+% of [0-9]+ samples\r\e\\[K# ' \
-	"$(PERF=./slow-perf script -qec 'kcgmap perf report' /dev/null </dev/null)"
-check_match 'and none elsewhere' $'^[^\e]*samples of[^\e]*$' "$(PERF=./slow-perf kcgmap perf report 2>&1)"
 
 perf record -NB -e cpu-clock:u -o plain ./burn w.plain 50 &>/dev/null
 says 'without cgroups every sample is unknown, and it says why' 0 \

@@ -122,7 +122,7 @@ for size in 50 5000 -100; do
 	head -c "$size" perf.data >short.data
 	says "data cut at $size bytes" 1 'truncated' "${fails[@]}" -i short.data
 done
-PERF=nonesuch says 'a missing perf' 1 'cannot run nonesuch' "${fails[@]}"
+PERF=nonesuch says 'a report needs no perf' 0 'shop +web' "${fails[@]}"
 says 'a filter that matches nothing' 1 "none of the $total samples match" "${fails[@]}" -n nonesuch
 says 'an unknown key' 2 "'zone' is not namespace" "${fails[@]}" --by pod,zone
 says 'an unknown format' 2 "'yaml' is not table" "${fails[@]}" -o yaml

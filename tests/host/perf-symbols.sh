@@ -128,11 +128,8 @@ check_twins() {
 
 	record 'a/server w.a 200' -g --no-symbols
 	check_eq '--no-symbols keeps none' end "$(jq -r '.type | select(. == "file" or . == "end")' perf.data.kcgmap)"
-	check_names 'and perf finds them on this machine' w.a
-	printf '#!/bin/sh\necho "$*" >>calls\nexec perf "$@"\n' >noting-perf
-	chmod +x noting-perf
-	PERF=./noting-perf report --inline --kallsyms k --vmlinux v >/dev/null
-	check 'by the options that it is given' grep -q -- '--kallsyms=k --vmlinux=v --inline$' calls
+	check_names 'and the report finds them on this machine' w.a
+	check_match 'with what was inlined' ';a_outer;a_inner;a_inlined [0-9]' "$(report --inline)"
 	sed -i 's/"boot_id":"/&other/' perf.data.kcgmap
 	check_names 'and on another, by build id' w.a
 	record 'c/server w.c 200' -g --no-symbols

@@ -14,7 +14,7 @@
 
 static const char usage[] =
 	"Usage: kcgmap perf report [OPTION...]\n"
-	"Show a perf recording by pod. This needs perf, but no module and no root.\n";
+	"Show a perf recording by pod. This needs no perf, no module and no root.\n";
 static const char notes[] = "Example: kcgmap perf report --format svg >flame.svg\n";
 
 static const struct format {
@@ -59,6 +59,16 @@ static int take_symbols(const struct flag *flag, const char *value, char **error
 	return 0;
 }
 
+static int take_folder(const struct flag *flag, const char *value, char **error)
+{
+	char *inside = xasprintf("%s/.", value);
+	int err = access(inside, X_OK) ? -errno : 0;
+
+	free(inside);
+	return err ? set_error(error, err, "'%s': %s", value, strerror(-err)) :
+		     take_text(flag, value, error);
+}
+
 static int run(struct report_request *request, const struct format *format, const char *command)
 {
 	if (request->report.symbols && !format->has_rows)
@@ -74,6 +84,7 @@ static int run(struct report_request *request, const struct format *format, cons
 	if (!request->report.columns.count)
 		columns_parse(&request->report.columns, format->by, NULL);
 	request->print = format->print;
+	request->has_rows = format->has_rows;
 	request->shows_functions = request->report.symbols || !format->has_rows;
 	return report_run(request);
 }
@@ -93,8 +104,7 @@ int cmd_report(int argc, char **argv)
 		  take_symbols, &request.report.symbols },
 		{ 'o', "format", "FORMAT", "table (default), json, csv, folded, svg or pprof",
 		  take_format, &format },
-		{ 0, "output", "FORMAT", "table (default), json, csv, folded, svg or pprof",
-		  take_format, &format },
+		{ 0, "output", "FORMAT", "the same as --format", take_format, &format },
 		{ 'e', "event", "NAME", "only this event", take_text, &request.event },
 		SAMPLE_FILTER_FLAGS(&request.filter),
 		{ 0, "labels", "FILE", "the label file (default: the recording's name + .kcgmap)",
@@ -103,10 +113,10 @@ int cmd_report(int argc, char **argv)
 		  &request.recording.no_labels },
 		{ 0, "pods-file", "FILE", "take missing names from a saved pod list", take_text,
 		  &request.pods_file },
-		{ 'f', "force", NULL, "let perf read a file that another user owns", take_switch,
-		  &request.recording.script.force },
+		{ 'f', "force", NULL, "read a file that another user owns", take_switch,
+		  &request.recording.force },
 		{ 0, "symfs", "DIR", "look below DIR for unstripped builds and debugging symbols",
-		  take_text, &sources->symfs },
+		  take_folder, &sources->symfs },
 		{ 0, "kallsyms", "FILE",
 		  "name the kernel's functions by this copy of /proc/kallsyms", take_text,
 		  &sources->kallsyms },

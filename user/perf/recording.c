@@ -47,23 +47,26 @@ static bool soon_after(uint64_t time_ns, uint64_t start_ns)
 }
 
 /* Cgroup ids start again at each boot, so another recording's labels would name the wrong pods. */
-static bool labels_match(const struct labels *labels, const struct survey *survey)
+static bool labels_match(const struct recording *recording)
 {
-	if (labels->reference_ns && survey->reference_ns)
-		return labels->reference_ns == survey->reference_ns;
-	if (survey->reference_ns)
-		return soon_after(survey->reference_ns, labels->start_ns) &&
-		       soon_after(survey->reference_realtime_ns + 1000, labels->start_realtime_ns);
+	const struct labels *labels = &recording->labels;
+	const struct data_file *file = &recording->file;
+
+	if (labels->reference_ns && file->reference_ns)
+		return labels->reference_ns == file->reference_ns;
+	if (file->reference_ns)
+		return soon_after(file->reference_ns, labels->start_ns) &&
+		       soon_after(file->reference_realtime_ns + 1000, labels->start_realtime_ns);
 	/* If perf was killed or filled the disk, only the samples have a time. */
-	return !survey->has_header &&
-	       (!survey->samples || soon_after(survey->first_sample_ns, labels->start_ns));
+	return file->is_unfinished &&
+	       (!recording->samples || soon_after(recording->first_sample_ns, labels->start_ns));
 }
 
 static int check_labels(const struct recording *recording, const char *path)
 {
-	if (!labels_match(&recording->labels, &recording->survey)) {
+	if (!labels_match(recording)) {
 		log_msg("%s belongs to another recording than %s; restore the right one, or do without it (--no-labels, or labels=none for the dlfilter)",
-			path, recording->script.input);
+			path, recording->path);
 		return -EINVAL;
 	}
 	if (!recording->labels.complete)
@@ -72,23 +75,65 @@ static int check_labels(const struct recording *recording, const char *path)
 	return 0;
 }
 
-static void survey_sample(void *data, const struct sample *sample)
+static void survey_sample(struct recording *recording, const struct perf_event_header *record)
 {
-	struct recording *recording = data;
+	const struct data_event *event = data_event_of(&recording->file, record);
+	struct raw_sample sample;
 
-	dict_intern(&recording->cgroups, &sample->cgroup, sizeof(sample->cgroup), sizeof(void *));
-	dict_intern(&recording->events, sample->event, strlen(sample->event), 0);
+	if (!event || !decode_sample(event, record, &sample)) {
+		recording->is_damaged = true;
+		return;
+	}
+	if (!recording->samples++ || sample.time_ns < recording->first_sample_ns)
+		recording->first_sample_ns = sample.time_ns;
+	dict_intern(&recording->cgroups, &sample.cgroup, sizeof(sample.cgroup), sizeof(void *));
 }
 
-static void survey_cgroup(void *data, uint64_t id, const char *path)
+static void survey_cgroup(struct recording *recording, uint64_t id, const char *path)
 {
-	struct recording *recording = data;
 	char **known = dict_get(&recording->paths, &id, sizeof(id), sizeof(*known));
 	struct kcg_identity identity;
 
 	recording->has_pod_cgroups |= kcg_classify(path, strlen(path), &identity);
 	free(*known);
 	*known = xstrdup(path);
+}
+
+/* Records of cgroups and of losses start with an id. */
+static void survey_record(void *data, const struct perf_event_header *record)
+{
+	const uint64_t *word = (const void *)(record + 1);
+	size_t len = record->size - sizeof(*record);
+	struct recording *recording = data;
+
+	if (record->type == PERF_RECORD_SAMPLE)
+		survey_sample(recording, record);
+	else if (record->type == PERF_RECORD_LOST && len >= 16)
+		recording->lost += word[1];
+	else if (record->type == PERF_RECORD_CGROUP && len > 8 && memchr(word + 1, '\0', len - 8))
+		survey_cgroup(recording, word[0], (const char *)(word + 1));
+}
+
+static int survey(struct recording *recording)
+{
+	const struct data_file *file = &recording->file;
+	int result = data_open(&recording->file, recording->path);
+
+	/* As perf does, since the file says which others to open. */
+	if (!result && !recording->force && file->st.st_uid && file->st.st_uid != geteuid()) {
+		log_msg("%s belongs to another user; --force reads it all the same",
+			recording->path);
+		return -EPERM;
+	}
+	result = result ?: data_walk(file, survey_record, recording);
+	if (recording->is_damaged)
+		result = -EBADMSG;
+	if (result < 0)
+		log_msg("cannot read %s: %s", recording->path, data_explain(result));
+	else if (result || file->is_unfinished)
+		log_msg("%s is unfinished: perf was killed, filled the disk or is still recording; this is as far as it goes",
+			recording->path);
+	return result < 0 ? result : 0;
 }
 
 static const struct kcgmap_workload *classify(struct recording *recording, const char *path)
@@ -108,7 +153,7 @@ static const struct kcgmap_workload *classify(struct recording *recording, const
 		const struct kcgmap_workload *from_path = names_from_path(path, &id);
 		struct kcgmap_workload seen = *from_path;
 
-		seen.seen_unix_ns = recording->survey.reference_realtime_ns;
+		seen.seen_unix_ns = recording->file.reference_realtime_ns;
 		*origin = names_keep(&seen);
 		kcgmap_release(from_path);
 	}
@@ -215,12 +260,8 @@ static void complete_names(struct recording *recording)
 
 int recording_open(struct recording *recording)
 {
-	const struct script_visitor visitor = { .sample = survey_sample,
-						.cgroup = survey_cgroup,
-						.data = recording };
-	char *path = xstrdup(recording->labels_path) ?:
-						       default_labels_path(recording->script.input);
-	int err = script_survey(&recording->script, &visitor, &recording->survey);
+	char *path = xstrdup(recording->labels_path) ?: default_labels_path(recording->path);
+	int err = survey(recording);
 
 	if (!err && !recording->no_labels)
 		err = load_labels(recording, path);
@@ -256,7 +297,7 @@ static void release_path(void *path)
 void recording_close(struct recording *recording)
 {
 	labels_free(&recording->labels);
-	dict_clear(&recording->events, NULL);
+	data_close(&recording->file);
 	dict_clear(&recording->paths, release_path);
 	dict_clear(&recording->found, names_release);
 	dict_clear(&recording->cgroups, NULL);

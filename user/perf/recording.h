@@ -3,32 +3,40 @@
 #ifndef KCG_RECORDING_H
 #define KCG_RECORDING_H
 
+#include "perf/data/decode.h"
 #include "perf/labels.h"
-#include "perf/script.h"
 
 /**
- * struct recording - the caller sets the first three members and zeroes the rest
- * @script: the data and how to read it
+ * struct recording - the caller sets the first four members and zeroes the rest
+ * @path: of the data
+ * @force: read it even if another user owns it
  * @labels_path: the label file; NULL for the one beside the data, if there is one
  * @no_labels: use no label file
- * @survey: what the data says of itself
+ * @file: the data
+ * @samples: how many it has
+ * @first_sample_ns: the time of the earliest
+ * @lost: the records that perf lost
+ * @is_damaged: some sample can't be decoded
  * @has_labels: a label file was read
  * @labels: its contents
- * @events: the names of the events that have samples
  * @has_pod_cgroups: one of @paths is a pod's
  * @paths: from a cgroup id in the data's cgroup records to the path
  * @found: from a workload's cgroup to a description that starts with what its path says
  * @cgroups: from each cgroup id that was sampled to its origin
  */
 struct recording {
-	struct script script;
+	const char *path;
+	bool force;
 	const char *labels_path;
 	bool no_labels;
 
-	struct survey survey;
+	struct data_file file;
+	uint64_t samples;
+	uint64_t first_sample_ns;
+	uint64_t lost;
+	bool is_damaged;
 	bool has_labels;
 	struct labels labels;
-	struct dict events;
 	bool has_pod_cgroups;
 	struct dict paths;
 	struct dict found;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The addresses of a sample. The recorder and the filter must find the very same ones. */
+/* The addresses of a sample. The recorder and the report must find the very same ones. */
 #ifndef KCG_DATA_CHAIN_H
 #define KCG_DATA_CHAIN_H
 
@@ -17,6 +17,7 @@ struct chain {
 	const uint64_t *entries;
 	uint64_t count;
 	bool is_kernel_only; /* the user's side is left to unwinding */
+	bool shows_zeroes; /* they are frames, as in perf's own reports, and not skipped */
 };
 
 /* @address is 0 for code that belongs to neither this kernel nor the process, such as a guest's. */
@@ -49,9 +50,9 @@ static inline void chain_walk(const struct chain *chain, address_visitor *visit,
 			continue;
 		}
 		/* A return address may lie past the end of the caller; the byte before it can't. */
-		if (entry && (!innermost || context != own)) {
+		if ((entry || chain->shows_zeroes) && (!innermost || context != own)) {
 			if (context == PERF_CONTEXT_USER && !chain->is_kernel_only)
-				visit(data, innermost ? entry : entry - 1, false);
+				visit(data, entry - (entry && !innermost), false);
 			else if (context == PERF_CONTEXT_KERNEL)
 				visit(data, entry, true);
 		}
@@ -59,7 +60,7 @@ static inline void chain_walk(const struct chain *chain, address_visitor *visit,
 	}
 }
 
-/* With --call-graph fp,defer, the user's side follows in a later record, and perf joins the two. */
+/* With --call-graph fp,defer, the user's side follows in a later record. */
 static inline bool chain_is_deferred(const struct chain *chain)
 {
 	return chain->count >= 2 && chain->entries[chain->count - 2] == CONTEXT_USER_DEFERRED;

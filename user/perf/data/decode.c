@@ -7,6 +7,7 @@
 
 /* These are newer than some of the kernel headers that we build with. */
 #define MISC_MMAP_BUILD_ID (1 << 14)
+#define SAMPLE_WEIGHT_STRUCT (1 << 24)
 #define FORMAT_LOST (1 << 4)
 #define BRANCH_COUNTERS (1 << 19)
 
@@ -14,6 +15,7 @@
 struct cursor {
 	const uint64_t *word;
 	size_t left;
+	bool is_past_end;
 };
 
 /* Many words hold two numbers. */
@@ -26,8 +28,10 @@ static const uint64_t *skip(struct cursor *cursor, uint64_t count)
 {
 	const uint64_t *first = cursor->word;
 
-	if (count > cursor->left)
+	if (count > cursor->left) {
 		count = cursor->left;
+		cursor->is_past_end = true;
+	}
 	cursor->word += count;
 	cursor->left -= count;
 	return first;
@@ -35,7 +39,9 @@ static const uint64_t *skip(struct cursor *cursor, uint64_t count)
 
 static uint64_t next(struct cursor *cursor)
 {
-	return cursor->left ? *skip(cursor, 1) : 0;
+	const uint64_t *word = skip(cursor, 1);
+
+	return cursor->is_past_end ? 0 : *word;
 }
 
 static union pair next_pair(struct cursor *cursor)
@@ -53,25 +59,45 @@ static const char *next_text(const struct cursor *cursor)
 /* Each flag that is set stands for one word. */
 static unsigned int words(uint64_t flags)
 {
-	return __builtin_popcountll(flags);
+	unsigned int count = 0;
+
+	for (; flags; flags &= flags - 1)
+		count++;
+	return count;
 }
 
-/* Records other than samples end with some of a sample's members. */
-static struct cursor trailer(const struct perf_event_attr *attr, struct cursor cursor)
+static struct cursor body_of(const struct perf_event_header *record)
 {
-	size_t count = words(attr->sample_type &
-			     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-			      PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
-
-	skip(&cursor, cursor.left - (attr->sample_id_all ? count : 0));
-	return cursor;
+	return (struct cursor){ (const void *)(record + 1), record->size / sizeof(uint64_t) - 1,
+				false };
 }
 
-/* Return: the time that follows them. */
-static uint64_t next_ids(const struct perf_event_attr *attr, struct cursor *cursor, union pair *ids)
+static void next_stamp(uint64_t type, struct cursor *cursor, struct raw_sample *stamp)
 {
-	ids->word = attr->sample_type & PERF_SAMPLE_TID ? next(cursor) : 0;
-	return attr->sample_type & PERF_SAMPLE_TIME ? next(cursor) : 0;
+	union pair ids = { .word = type & PERF_SAMPLE_TID ? next(cursor) : 0 };
+
+	stamp->pid = ids.half[0];
+	stamp->tid = ids.half[1];
+	stamp->time_ns = type & PERF_SAMPLE_TIME ? next(cursor) : 0;
+	skip(cursor, words(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+	stamp->cpu = type & PERF_SAMPLE_CPU ? next_pair(cursor).half[0] : 0;
+}
+
+/* A sample starts with these members, and other records end with them. */
+void decode_stamp(const struct perf_event_attr *attr, const struct perf_event_header *record,
+		  struct raw_sample *stamp)
+{
+	struct cursor cursor = body_of(record);
+	uint64_t type = attr->sample_type;
+
+	if (record->type == PERF_RECORD_SAMPLE) {
+		skip(&cursor, words(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)));
+	} else {
+		type &= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+			PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+		skip(&cursor, cursor.left - (attr->sample_id_all ? words(type) : 0));
+	}
+	next_stamp(type, &cursor, stamp);
 }
 
 static void next_chain(struct cursor *cursor, struct chain *chain)
@@ -82,13 +108,18 @@ static void next_chain(struct cursor *cursor, struct chain *chain)
 	chain->count = cursor->word - chain->entries;
 }
 
-static void skip_counters(struct cursor *cursor, uint64_t format)
+/* A group has its times before all the values, and a lone counter between its value and its id. */
+static void next_counters(struct cursor *cursor, uint64_t format, struct raw_sample *sample)
 {
+	unsigned int times =
+		words(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
 	uint32_t count = format & PERF_FORMAT_GROUP ? next(cursor) : 1;
 
-	skip(cursor,
-	     words(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
-	skip(cursor, (uint64_t)count * (1 + words(format & (PERF_FORMAT_ID | FORMAT_LOST))));
+	skip(cursor, format & PERF_FORMAT_GROUP ? times : 0);
+	sample->id_index = 1 + (format & PERF_FORMAT_GROUP ? 0 : times);
+	sample->counter_words = sample->id_index + words(format & (PERF_FORMAT_ID | FORMAT_LOST));
+	sample->counters = skip(cursor, (uint64_t)count * sample->counter_words);
+	sample->nr_counters = format & PERF_FORMAT_ID ? count : 0;
 }
 
 static void next_branches(const struct perf_event_attr *attr, struct cursor *cursor,
@@ -110,45 +141,50 @@ static void next_user_state(const struct perf_event_attr *attr, struct cursor *c
 {
 	uint64_t abi = attr->sample_type & PERF_SAMPLE_REGS_USER ? next(cursor) : 0, size, used;
 
-	/* A process of another word size has other registers. */
-	if (abi != PERF_SAMPLE_REGS_ABI_64 || !(attr->sample_type & PERF_SAMPLE_STACK_USER))
-		return;
-	sample->regs = skip(cursor, words(attr->sample_regs_user));
-	size = next(cursor);
+	sample->regs = skip(cursor, abi ? words(attr->sample_regs_user) : 0);
+	size = attr->sample_type & PERF_SAMPLE_STACK_USER ? next(cursor) : 0;
 	sample->stack = skip(cursor, size / sizeof(uint64_t));
-	if (!cursor->left)
-		return;
-	used = next(cursor);
-	sample->regs_mask = attr->sample_regs_user;
-	sample->stack_size = used < size ? used : size;
+	used = size ? next(cursor) : 0;
+	/* A process of another word size has other registers. */
+	if (abi == PERF_SAMPLE_REGS_ABI_64 && size)
+		sample->regs_mask = attr->sample_regs_user;
+	sample->stack_size = used < size ? used : size & ~7ULL;
 }
 
-static void decode_sample(const struct decoder *decoder, const struct perf_event_attr *attr,
-			  uint16_t misc, struct cursor *cursor)
+bool decode_sample(const struct data_event *event, const struct perf_event_header *record,
+		   struct raw_sample *sample)
 {
-	struct raw_sample sample = { .chain.cpumode = misc & PERF_RECORD_MISC_CPUMODE_MASK,
-				     .chain.is_kernel_only = needs_unwinding(attr) };
+	const struct perf_event_attr *attr = &event->attr;
+	struct cursor cursor = body_of(record);
 	uint64_t type = attr->sample_type;
-	union pair ids;
 
-	skip(cursor, words(type & PERF_SAMPLE_IDENTIFIER));
-	sample.chain.ip = type & PERF_SAMPLE_IP ? next(cursor) : 0;
-	sample.time_ns = next_ids(attr, cursor, &ids);
-	sample.pid = ids.half[0];
-	sample.tid = ids.half[1];
-	skip(cursor, words(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-				   PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)));
+	*sample = (struct raw_sample){ .event = event };
+	sample->chain.cpumode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	sample->chain.is_kernel_only = needs_unwinding(attr);
+	skip(&cursor, words(type & PERF_SAMPLE_IDENTIFIER));
+	sample->chain.ip = type & PERF_SAMPLE_IP ? next(&cursor) : 0;
+	next_stamp(type, &cursor, sample);
+	sample->period = type & PERF_SAMPLE_PERIOD ? next(&cursor) : attr->sample_period;
 	if (type & PERF_SAMPLE_READ)
-		skip_counters(cursor, attr->read_format);
+		next_counters(&cursor, attr->read_format, sample);
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		next_chain(cursor, &sample.chain);
-	/* The size of raw data shares a word with their first four bytes. */
-	if (type & PERF_SAMPLE_RAW)
-		skip(cursor, (uint32_t)next_pair(cursor).half[0] / sizeof(uint64_t));
+		next_chain(&cursor, &sample->chain);
+	/* The size of the fields shares a word with their first four bytes. */
+	if (type & PERF_SAMPLE_RAW) {
+		sample->fields = (const char *)cursor.word + sizeof(uint32_t);
+		sample->fields_size = next_pair(&cursor).half[0];
+		skip(&cursor, (sample->fields_size + 3ULL) / sizeof(uint64_t));
+	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		next_branches(attr, cursor, &sample);
-	next_user_state(attr, cursor, &sample);
-	decoder->sample(decoder->data, &sample);
+		next_branches(attr, &cursor, sample);
+	next_user_state(attr, &cursor, sample);
+	skip(&cursor, words(type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT |
+				    PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)));
+	if ((type & PERF_SAMPLE_REGS_INTR) && next(&cursor))
+		skip(&cursor, words(attr->sample_regs_intr));
+	skip(&cursor, words(type & PERF_SAMPLE_PHYS_ADDR));
+	sample->cgroup = type & PERF_SAMPLE_CGROUP ? next(&cursor) : 0;
+	return !cursor.is_past_end;
 }
 
 void format_build_id(char *digits, const void *bytes, size_t len)
@@ -230,15 +266,13 @@ static void decode_task(const struct decoder *decoder, const struct perf_event_h
 void decode_record(const struct decoder *decoder, const struct perf_event_attr *attr,
 		   const struct perf_event_header *record)
 {
-	struct cursor cursor = { (const void *)(record + 1), record->size / sizeof(uint64_t) - 1 };
-	struct cursor end = trailer(attr, cursor);
-	uint64_t time_ns = next_ids(attr, &end, &(union pair){ 0 });
+	struct cursor cursor = body_of(record);
+	struct raw_sample stamp;
+	uint64_t time_ns;
 
+	decode_stamp(attr, record, &stamp);
+	time_ns = stamp.time_ns;
 	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		if (decoder->sample)
-			decode_sample(decoder, attr, record->misc, &cursor);
-		break;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		if (decoder->map)
@@ -254,4 +288,26 @@ void decode_record(const struct decoder *decoder, const struct perf_event_attr *
 			decode_task(decoder, record, &cursor, time_ns);
 		break;
 	}
+}
+
+struct file_decoder {
+	const struct decoder *decoder;
+	const struct data_file *file;
+};
+
+static void decode_from_file(void *data, const struct perf_event_header *record)
+{
+	const struct file_decoder *from = data;
+	const struct data_event *event = data_event_of(from->file, record);
+	struct raw_sample sample;
+
+	if (record->type != PERF_RECORD_SAMPLE)
+		decode_record(from->decoder, &event->attr, record);
+	else if (event && from->decoder->sample && decode_sample(event, record, &sample))
+		from->decoder->sample(from->decoder->data, &sample);
+}
+
+int decode_file(const struct decoder *decoder, const struct data_file *file)
+{
+	return data_walk(file, decode_from_file, &(struct file_decoder){ decoder, file });
 }

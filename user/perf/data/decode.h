@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "perf/data/chain.h"
+#include "perf/data/file.h"
 
 /* The kernel's code is mapped in an address space of its own, under this pid. */
 #define KERNEL_PID (-1)
@@ -42,9 +43,20 @@ struct mapping {
 
 /**
  * struct raw_sample - a sample as the kernel wrote it
- * @pid: its process
+ * @event: what was sampled
+ * @pid: the running process
  * @tid: and thread
+ * @comm: that thread's name, from data_replay() alone
+ * @cpu: where it ran
+ * @cgroup: the thread's cgroup in perf's hierarchy, or 0 if that wasn't recorded
  * @time_ns: when
+ * @period: how much of the event it stands for
+ * @fields: those of a tracepoint, which are not aligned
+ * @fields_size: their bytes
+ * @counters: the values that a sample of a group has read
+ * @nr_counters: how many
+ * @counter_words: the words from one value to the next
+ * @id_index: the words from a value to its event's id
  * @chain: its address and stack
  * @regs_mask: for --call-graph dwarf, a bit for each of the user's registers in @regs; otherwise 0
  * @regs: their values
@@ -54,9 +66,20 @@ struct mapping {
  * @nr_calls: how many
  */
 struct raw_sample {
+	const struct data_event *event;
 	int32_t pid;
 	int32_t tid;
+	const char *comm;
+	uint32_t cpu;
+	uint64_t cgroup;
 	uint64_t time_ns;
+	uint64_t period;
+	const char *fields;
+	uint32_t fields_size;
+	const uint64_t *counters;
+	uint32_t nr_counters;
+	uint16_t counter_words;
+	uint16_t id_index;
 	struct chain chain;
 	uint64_t regs_mask;
 	const uint64_t *regs;
@@ -74,9 +97,20 @@ struct decoder {
 	void *data;
 };
 
-/* Tell @decoder of @record, which the event @attr wrote. Other and malformed records are skipped. */
+/* Tell @decoder of @record, which the event @attr wrote. Samples and malformed records are skipped. */
 void decode_record(const struct decoder *decoder, const struct perf_event_attr *attr,
 		   const struct perf_event_header *record);
+
+/* The same for each record of @file, samples too, in the file's order. Return: as data_walk(). */
+int decode_file(const struct decoder *decoder, const struct data_file *file);
+
+/* Return: whether @record, which @event wrote, is a whole sample. */
+bool decode_sample(const struct data_event *event, const struct perf_event_header *record,
+		   struct raw_sample *sample);
+
+/* Set only the pid, tid, time and CPU of @stamp, from any of the kernel's records. */
+void decode_stamp(const struct perf_event_attr *attr, const struct perf_event_header *record,
+		  struct raw_sample *stamp);
 
 /* Write @len bytes as hexadecimal digits, and a NUL. */
 void format_build_id(char *digits, const void *bytes, size_t len);

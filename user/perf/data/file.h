@@ -1,55 +1,78 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/*
- * Walking through the records of perf's data file. "perf script" decodes samples for reports. This
- * serves the two jobs that it can't do: telling which file each mapping was, in a form that a pod
- * can't forge by naming its files, and finding the end of an unfinished recording.
- */
+/* perf's data file: what it says of itself, and its records in the order in which they lie. */
 #ifndef KCG_DATA_FILE_H
 #define KCG_DATA_FILE_H
 
+#include <sys/stat.h>
+
 #include "base/dict.h"
 #include "base/ring.h"
-#include "perf/data/header.h"
+
+/* perf has emptied each of its buffers once. No later record is older than the round before. */
+#define RECORD_FINISHED_ROUND 68
+
+struct section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct data_event {
+	struct perf_event_attr attr;
+	char *name;
+};
 
 /**
  * struct data_file - an open recording, which may be a folder (--threads, --kcore)
- * @path: as it was given
  * @main_path: the file that has the header
- * @size: of that file
- * @header: its start
- * @attrs: the events
- * @nr_attrs: how many
+ * @st: of that file
+ * @records: where in it the records are
+ * @is_pipe: perf wrote it to a pipe, so records stand in for most of the header
+ * @has_parts: each of perf's threads has written a file of bare records beside it
+ * @is_unfinished: perf was stopped, or had no room, before it could describe the recording
+ * @events: what was recorded
+ * @nr_events: how many
  * @ids: from the id that a record carries to the index of its event, as a size_t
+ * @hostname: of the machine that recorded, or NULL
+ * @reference_ns: a time of CLOCK_MONOTONIC, or 0 if the recording has another clock
+ * @reference_realtime_ns: the time of day at that moment
+ * @build_ids: from a path to the digits of the build id that perf found there
+ * @formats: the layouts of its tracepoints, or NULL
  */
 struct data_file {
-	const char *path;
 	char *main_path;
-	uint64_t size;
-	struct data_header header;
-	struct perf_event_attr *attrs;
-	size_t nr_attrs;
+	struct stat st;
+	struct section records;
+	bool is_pipe;
+	bool has_parts;
+	bool is_unfinished;
+	struct data_event *events;
+	size_t nr_events;
 	struct dict ids;
+	char *hostname;
+	uint64_t reference_ns;
+	uint64_t reference_realtime_ns;
+	struct dict build_ids;
+	struct tep_handle *formats;
 };
 
-/* Return: 0, or a negative errno if it isn't a recording that can be walked. Close it either way. */
+/* Return: 0, or a negative errno that data_explain() knows. Close it either way. */
 int data_open(struct data_file *file, const char *path);
 void data_close(struct data_file *file);
 
-/* Visit each whole record in the order of the file, decompressing those of "perf record -z". */
-void data_walk(const struct data_file *file, record_visitor *visit, void *data);
-
-/* Visit the paths for which perf noted a build id when it finished. */
-void data_build_ids(const struct data_file *file, void (*visit)(void *data, const char *path),
-		    void *data);
-
-/* The event that wrote @record, which says how it is laid out. */
-const struct perf_event_attr *data_attr(const struct data_file *file,
-					const struct perf_event_header *record);
+/* Why a recording can't be read, as the end of a sentence. */
+const char *data_explain(int err);
 
 /*
- * Copy an unfinished recording into memory, up to its last whole record and with a header that
- * perf accepts. Return: a descriptor that child processes inherit, or a negative errno.
+ * Visit each record, decompressing those of "perf record -z". A recording that is unfinished or was
+ * written to a pipe may end within a record. Return: 0, 1 if it does, or as data_open().
  */
-int data_rescue(const struct data_file *file);
+int data_walk(const struct data_file *file, record_visitor *visit, void *data);
+
+/* The event with @id, or NULL. */
+const struct data_event *data_event_by_id(const struct data_file *file, uint64_t id);
+
+/* The event that wrote @record, which says how it is laid out. Only for a sample can it be NULL. */
+const struct data_event *data_event_of(const struct data_file *file,
+				       const struct perf_event_header *record);
 
 #endif /* KCG_DATA_FILE_H */

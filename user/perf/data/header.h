@@ -1,35 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The fixed start of perf's data file. */
+/* For file.c: what a recording says of itself. Each function returns as data_open() does. */
 #ifndef KCG_DATA_HEADER_H
 #define KCG_DATA_HEADER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "perf/data/file.h"
 
-#define DATA_MAGIC "PERFILE2"
-
-/* After the data comes a table with a section for each feature, in the order of their bits. */
-#define FEATURE_BUILD_IDS (1 << 2)
-#define FEATURE_HOSTNAME (1 << 3)
-
-struct section {
-	uint64_t offset;
-	uint64_t size;
+/* After the records comes a table with a section for each feature, in the order of these bits. */
+enum {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_IDS = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_EVENT_NAMES = 12,
+	FEATURE_PARTS = 24,
+	FEATURE_CLOCK = 29,
 };
 
-/* perf writes this when it starts, and fills in the data's size and the features when it ends. */
-struct data_header {
-	char magic[8];
-	uint64_t size;
-	uint64_t attr_size;
-	struct section attrs, data, event_types;
-	uint64_t features[4];
+/* What is yet to be read of some data. @next becomes NULL at a read past their end. */
+struct bytes {
+	const char *next;
+	size_t left;
 };
 
-/* Whether perf was stopped, or had no room, before it could describe the recording. */
-static inline bool data_is_unfinished(const struct data_header *header)
-{
-	return !header->data.size || !(header->features[0] & FEATURE_HOSTNAME);
-}
+bool bytes_copy(struct bytes *bytes, void *to, size_t len);
+
+int header_read(struct data_file *file, int fd);
+int header_read_feature(struct data_file *file, int fd, uint64_t feature, struct section where);
+
+/* These take the records that a pipe has in place of a header. */
+int header_add_piped_event(struct data_file *file, struct bytes bytes);
+int header_add_feature(struct data_file *file, uint64_t feature, struct bytes bytes);
 
 #endif /* KCG_DATA_HEADER_H */

@@ -11,43 +11,23 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
-/* One sample. @event is the name of its event, and @raw_callchain the stack as the kernel gave it. */
+/* One sample. @raw_data are the fields of a tracepoint. */
 struct dl_sample {
-	uint32_t unused_0[2];
-	uint64_t ip;
+	uint64_t unused_0[2];
 	int32_t pid;
 	int32_t tid;
 	uint64_t time;
-	uint64_t unused_1[3];
-	uint64_t period;
+	uint64_t unused_1[4];
 	uint64_t unused_2[9];
 	uint64_t cgroup;
-	uint8_t cpumode;
-	uint8_t unused_3[7];
-	const void *unused_4;
-	uint64_t unused_5;
-	const void *unused_6;
-	uint64_t raw_callchain_nr;
-	const uint64_t *raw_callchain;
-	const char *event;
-};
-
-/* What perf knows of a sample's address: its function, its file and its thread's name. */
-struct dl_location {
-	uint32_t unused_0[2];
-	const char *sym;
-	uint64_t unused_1[3];
-	const char *dso;
-	uint32_t unused_2[2];
-	const void *unused_3;
-	uint8_t unused_4;
-	const char *comm;
+	uint32_t unused_3;
+	uint32_t raw_size;
+	const void *raw_data;
 };
 
 /* What a filter may ask of perf, which overwrites all 128 pointers when it loads the filter. */
 struct dl_services {
-	const struct dl_location *(*resolve_ip)(void *ctx);
-	void *unused_0;
+	void *unused_0[2];
 	char **(*args)(void *ctx, int *count);
 	void *unused_1[3];
 	const struct perf_event_attr *(*attr)(void *ctx);

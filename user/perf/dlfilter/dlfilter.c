@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* A filter for "perf script" that keeps chosen pods' samples. It also serves perf/wire.h. */
+/* A filter for "perf script" that keeps chosen pods' samples. */
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,12 +8,9 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "model/filter.h"
-#include "perf/data/chain.h"
 #include "perf/dlfilter/abi.h"
 #include "perf/recording.h"
-#include "perf/wire.h"
 
 /* perf looks these up by name. */
 #pragma GCC visibility push(default)
@@ -31,9 +27,6 @@ enum {
 };
 
 struct state {
-	const char *mark; /* if kcgmap is the one who runs perf */
-	bool stacks;
-	bool addresses;
 	struct filter filter;
 	struct recording recording;
 	char *input;
@@ -95,12 +88,7 @@ static int take_argument(struct state *state, const char *argument)
 		return -EINVAL;
 	}
 	key = xstrndup(argument, equals - argument);
-	state->stacks |= !!after(argument, WIRE_STACKS);
-	state->addresses |= !!after(argument, WIRE_ADDRESSES);
-	if (after(argument, WIRE_STACKS) || after(argument, WIRE_ADDRESSES) ||
-	    after(argument, WIRE_SAMPLES))
-		state->mark = equals + 1;
-	else if (!strcmp(argument, "labels=none"))
+	if (!strcmp(argument, "labels=none"))
 		state->recording.no_labels = true;
 	else if (!strcmp(key, "labels"))
 		state->recording.labels_path = equals + 1;
@@ -114,25 +102,18 @@ static int take_argument(struct state *state, const char *argument)
 	return -EINVAL;
 }
 
-/* A filter isn't shown cgroup records or the header, so a second perf reads those first. */
+/* A filter isn't shown cgroup records or the header, so we read those first. */
 static int open_recording(struct state *state)
 {
-	struct script *script = &state->recording.script;
-	Dl_info self;
-
 	if (!filter_is_active(&state->filter)) {
 		log_msg("say which samples to keep, as in --dlarg namespace=shop");
 		return -EINVAL;
 	}
-	if (!dladdr(&perf_dlfilter_fns, &self))
-		return -ENOENT;
 	read_command_line(state);
+	state->recording.path = state->input ?: "perf.data";
 	/* The perf that loaded us has judged the file's owner already. */
-	*script = (struct script){ .input = state->input ?: "perf.data",
-				   .perf = "/proc/self/exe",
-				   .dlfilter = self.dli_fname,
-				   .force = true };
-	if (!perf_has_open(script->input)) {
+	state->recording.force = true;
+	if (!perf_has_open(state->recording.path)) {
 		log_msg("cannot tell which recording perf reads: give -i FILE, as two words of their own");
 		return -EINVAL;
 	}
@@ -148,7 +129,7 @@ int start(void **data, void *ctx)
 	*data = state;
 	for (int i = 0; i < count && !err; i++)
 		err = take_argument(state, arguments[i]);
-	return err || state->mark ? err : open_recording(state);
+	return err ?: open_recording(state);
 }
 
 int stop(void *data, void *ctx)
@@ -166,64 +147,12 @@ int stop(void *data, void *ctx)
 	return 0;
 }
 
-/* With --user-callchains or --kernel-callchains, the stack may be only the other side's. */
-static bool stack_lacks_ip(const struct dl_sample *sample, void *ctx)
-{
-	const struct perf_event_attr *attr = perf_dlfilter_fns.attr(ctx);
-
-	if (!attr || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
-		return false;
-	if (sample->cpumode == PERF_RECORD_MISC_KERNEL)
-		return attr->exclude_callchain_kernel;
-	/* For --call-graph dwarf, perf excludes the user's side and unwinds that itself. */
-	return attr->exclude_callchain_user && !(attr->sample_type & PERF_SAMPLE_STACK_USER);
-}
-
-static void print_address(void *data __always_unused, uint64_t address, bool kernel)
-{
-	printf(" %c%llx", kernel ? 'k' : 'u', (unsigned long long)address);
-}
-
-static int announce_addresses(const struct state *state, const struct dl_sample *sample, void *ctx)
-{
-	const struct perf_event_attr *attr = perf_dlfilter_fns.attr(ctx);
-	const struct chain chain = { sample->cpumode, sample->ip, sample->raw_callchain,
-				     sample->raw_callchain_nr, attr && needs_unwinding(attr) };
-
-	printf("%s>", state->mark);
-	chain_walk(&chain, print_address, NULL);
-	putchar('\n');
-	return DROP;
-}
-
-static int announce(const struct state *state, const struct dl_sample *sample, void *ctx)
-{
-	const struct dl_location *ip = state->stacks || state->addresses ?
-					       perf_dlfilter_fns.resolve_ip(ctx) :
-					       NULL;
-	char *event = text_escape(sample->event ?: "", "");
-	char *comm = text_escape(ip && ip->comm ? ip->comm : "", "");
-
-	printf("%s%llu %d %d %llu %llu\t%s\t%s\n", state->mark, (unsigned long long)sample->cgroup,
-	       sample->pid, sample->tid, (unsigned long long)sample->time,
-	       (unsigned long long)sample->period, event, comm);
-	if (state->stacks && ip && stack_lacks_ip(sample, ctx))
-		printf("\t%llx %s (%s)\n", (unsigned long long)sample->ip, ip->sym ?: "[unknown]",
-		       ip->dso ?: "[unknown]");
-	free(comm);
-	free(event);
-	if (state->addresses)
-		return announce_addresses(state, sample, ctx);
-	return state->stacks ? KEEP : DROP;
-}
-
 int filter_event_early(void *data, const struct dl_sample *sample, void *ctx)
 {
 	struct state *state = data;
 	const struct kcgmap_workload *origin;
 
-	if (state->mark)
-		return announce(state, sample, ctx);
+	(void)ctx;
 	origin = recording_origin(&state->recording, sample->cgroup, sample->tid, sample->time);
 	return filter_keeps(&state->filter, origin, 1, &state->left_out) ? KEEP : DROP;
 }

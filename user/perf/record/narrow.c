@@ -11,7 +11,6 @@
 #include "model/snapshot.h"
 #include "node/mounts.h"
 #include "perf/record/narrow.h"
-#include "perf/script.h"
 #include "shared/util.h"
 
 #define MAX_EVENTS 4096

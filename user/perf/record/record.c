@@ -19,7 +19,6 @@
 #include "perf/record/narrow.h"
 #include "perf/record/stamped.h"
 #include "perf/record/threads.h"
-#include "perf/script.h"
 #include "perf/symbols/keeper.h"
 #include "shared/clock.h"
 
@@ -41,7 +40,7 @@ static const char usage[] =
 	"  -A, --all-namespaces   pods in every namespace, which is the default\n"
 	"      --pod [NS/]NAME    record only this pod\n"
 	"  -l, --selector LABELS  record only the running pods with these labels\n"
-	"      --no-symbols       keep no function names; perf finds them by path\n"
+	"      --no-symbols       keep no function names; the report looks for them\n"
 	"  -h, --help             show this help; 'perf record -h' shows perf's options\n"
 	"\n"
 	"Example: kcgmap perf record -a -g -F 99 -- sleep 30\n";
@@ -249,9 +248,7 @@ static int finish(struct recorder *recorder, int status)
 			perf_events_need_admin() ?
 				PARANOID_ADVICE :
 				"for other users' processes it needs root or CAP_PERFMON");
-	if (has_data && kcgmap_get_backend(recorder->map) == KCGMAP_BACKEND_PROCFS)
-		reference_ns = script_reference_ns(recorder->args.output);
-	else if (has_data)
+	if (has_data)
 		reference_ns = check_threads(recorder->journal, recorder->map,
 					     recorder->args.output);
 	if (!wait_for_symbols(recorder))

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/str.h"
 #include "perf/record/record_args.h"
-#include "perf/script.h"
 
 #define COMMAND "perf record"
 
@@ -56,6 +55,19 @@ static const struct valued_option {
 
 /* These take the rest of their word, if there is any. */
 #define OPTIONAL_VALUE_LETTERS "ISz"
+
+const char *perf_program(void)
+{
+	const char *perf = getenv("PERF");
+
+	return perf && *perf ? perf : "perf";
+}
+
+void perf_explain_exec(const char *perf, int err)
+{
+	log_msg("cannot run %s: %s; install perf 6.1 or later (Debian: linux-perf), or set PERF to its path",
+		perf, strerror(err));
+}
 
 void words_add(struct words *words, const char *word)
 {

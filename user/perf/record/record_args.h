@@ -45,6 +45,12 @@ struct record_args {
 	bool has_target;
 };
 
+/* $PERF, or "perf". */
+const char *perf_program(void);
+
+/* Say that @perf couldn't be run because of errno @err, and what to do. */
+void perf_explain_exec(const char *perf, int err);
+
 /* @argv ends with NULL. Return: 0, or EXIT_USAGE after a message; free @args either way. */
 int record_args_parse(struct record_args *args, char **argv);
 void record_args_free(struct record_args *args);

@@ -8,8 +8,8 @@
 #include <errno.h>
 
 #include "base/dict.h"
+#include "perf/data/replay.h"
 #include "perf/record/threads.h"
-#include "perf/script.h"
 
 /* Consecutive samples of a thread that have one answer. */
 struct run {
@@ -34,7 +34,7 @@ static void end_run(struct checker *checker, const struct run *run)
 				   run->answer);
 }
 
-static void extend_run(struct checker *checker, const struct sample *sample, int64_t answer)
+static void extend_run(struct checker *checker, const struct raw_sample *sample, int64_t answer)
 {
 	struct run *run = dict_get(&checker->runs, &sample->tid, sizeof(sample->tid), sizeof(*run));
 
@@ -49,7 +49,7 @@ static void extend_run(struct checker *checker, const struct sample *sample, int
 }
 
 /* The first pass also teaches the library whether pods show in perf's hierarchy. */
-static void check_sample(void *data, const struct sample *sample)
+static void check_sample(void *data, const struct raw_sample *sample)
 {
 	struct checker *checker = data;
 	int64_t answer;
@@ -71,17 +71,17 @@ static void check_sample(void *data, const struct sample *sample)
 uint64_t check_threads(struct journal *journal, struct kcgmap *map, const char *data)
 {
 	struct checker checker = { .journal = journal, .map = map };
-	const struct script_visitor visitor = { .sample = check_sample, .data = &checker };
-	const struct script script = { .input = data, .quiet = true };
-	struct survey survey;
+	struct data_file file;
 
-	script_survey(&script, &visitor, &survey);
+	if (!data_open(&file, data) && kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS)
+		data_replay(&file, check_sample, &checker);
 	if (checker.needed) {
 		checker.writing = true;
-		script_survey(&script, &visitor, &survey);
+		data_replay(&file, check_sample, &checker);
 	}
 	for (size_t i = 0; i < checker.runs.count; i++)
 		end_run(&checker, dict_at(&checker.runs, i));
 	dict_clear(&checker.runs, NULL);
-	return survey.reference_ns;
+	data_close(&file);
+	return file.reference_ns;
 }

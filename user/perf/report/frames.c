@@ -66,17 +66,6 @@ static const struct frame *intern_frame(struct frames *frames, struct frame fram
 	return known;
 }
 
-const struct frame *frame_from_perf(struct frames *frames, uint64_t address, const char *symbol,
-				    const char *file)
-{
-	const struct code code = { .file = (char *)file, .build_id = "" };
-	const struct frame frame = { .code = intern_code(frames, &code),
-				     .in_kernel = is_kernel_address(address),
-				     .lack = LACK_NOT_KEPT };
-
-	return intern_frame(frames, frame, strcmp(symbol, UNKNOWN_SYMBOL) ? symbol : NULL, file);
-}
-
 const struct frame *frame_from_lookup(struct frames *frames, const struct kept_mapping *mapping,
 				      uint64_t address, const char *name, enum lack lack)
 {

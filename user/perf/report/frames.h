@@ -42,10 +42,6 @@ struct frames {
 	struct dict code;
 };
 
-/* The frame for what perf printed. @address is as it printed it, too. */
-const struct frame *frame_from_perf(struct frames *frames, uint64_t address, const char *symbol,
-				    const char *file);
-
 /* The frame for what symbols_lookup() found. @mapping is NULL if nothing is known to be there. */
 const struct frame *frame_from_lookup(struct frames *frames, const struct kept_mapping *mapping,
 				      uint64_t address, const char *name, enum lack lack);

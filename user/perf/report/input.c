@@ -1,159 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <errno.h>
-#include <sys/stat.h>
+#include <limits.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/str.h"
-#include "perf/data/file.h"
 #include "perf/report/input.h"
 #include "perf/symbols/collect.h"
 #include "perf/symbols/reach.h"
 #include "perf/symbols/scan.h"
 
-static int rescue(struct input *input, const struct data_file *file)
+static void read_cache_setting(const char *path, char **folder)
 {
-	struct script *script = &input->recording.script;
-	struct stat st;
-	int fd;
+	char line[PATH_MAX], value[PATH_MAX], section[32] = "";
+	FILE *file = fopen(path, "re");
 
-	/* The copy is ours, so perf's own check of the owner would pass. */
-	if (!script->force && !stat(file->main_path, &st) && st.st_uid && st.st_uid != geteuid()) {
-		log_msg("%s belongs to another user; --force reads it all the same", script->input);
-		return -EPERM;
-	}
-	fd = data_rescue(file);
-	if (fd == -ENODATA)
-		return 0; /* recording_open() says what is wrong with it */
-	if (fd < 0) {
-		log_msg("%s is unfinished, and cannot be copied into memory to be read: %s",
-			script->input, strerror(-fd));
-		return fd;
-	}
-	log_msg("%s is unfinished: perf was killed, filled the disk or is still recording; this is as far as it goes",
-		script->input);
-	input->copy_fd = fd;
-	script->copy = input->copy = xasprintf("/proc/self/fd/%d", fd);
-	return 0;
+	while (file && fgets(line, sizeof(line), file))
+		if (sscanf(line, " [%31[^]]", section) != 1 && !strcasecmp(section, "buildid") &&
+		    (sscanf(line, " dir = \"%4095[^\"]", value) == 1 ||
+		     sscanf(line, " dir = %4095[^#; \t\r\n]", value) == 1))
+			set_string(folder, "%s", value);
+	if (file)
+		fclose(file);
 }
 
-static int inspect(struct input *input, const struct data_file *file)
+char *perf_cache_folder(void)
 {
-	input->symbols.kept.data_size = file->size;
-	return data_is_unfinished(&file->header) ? rescue(input, file) : 0;
+	const char *home = getenv("HOME") ?: ".", *only = getenv("PERF_CONFIG");
+	char *folder = xasprintf("%s/.debug", home), *own = xasprintf("%s/.perfconfig", home);
+
+	read_cache_setting(only ?: "/etc/perfconfig", &folder);
+	read_cache_setting(only ?: own, &folder);
+	free(own);
+	return folder;
 }
 
 /* Without a label file, it must have been made under this host name since this machine started. */
 static bool is_same_boot(const struct recording *recording)
 {
-	const struct survey *survey = &recording->survey;
 	char *boot_id = this_boot_id();
 	struct utsname host;
-	struct stat st;
 	bool same;
 
 	uname(&host);
 	if (recording->labels.boot_id)
 		same = same_text(boot_id, recording->labels.boot_id);
 	else
-		same = !strcmp(survey->hostname, host.nodename) &&
-		       !stat(recording->script.input, &st) && is_later(&st.st_mtim, 0);
+		same = same_text(recording->file.hostname, host.nodename) &&
+		       is_later(&recording->file.st.st_mtim, 0);
 	free(boot_id);
 	return same;
 }
 
-static void take_record(void *data, const json_t *record)
+static void take_record(void *kept, const json_t *record)
 {
-	struct kept *kept = data;
-
-	/* The file may have grown since we first looked. */
-	labels_u64(json_object_get(record, "data_size"), &kept->data_size);
 	if (record)
 		kept_read(kept, record);
 }
 
-/* The recorder didn't get to keep symbols. Until a reboot, files can still be proved to be the same. */
+/* Do what the recorder didn't. Until a reboot, files can still be proved to be those that ran. */
 static void collect_now(struct input *input)
 {
-	const struct labels *labels = &input->recording.labels;
-	struct collection collection = { .take = take_record, .data = &input->symbols.kept };
-	const char *path = input->recording.script.input;
+	const struct recording *recording = &input->recording;
+	struct collection collection = { .take = take_record,
+					 .data = &input->symbols.kept,
+					 .sources = input->symbols.sources };
 
-	if (input->proof.is_same_boot) {
-		collection.store = store_new(labels->start_ns, true);
+	if (is_same_boot(recording)) {
+		collection.store = store_new(recording->labels.start_ns, true);
 		scan_processes(store_map, collection.store);
 	}
-	log_msg("no symbols were kept for %s, since its recorder was cut short; %s", path,
-		collection.store ? "taking them from the files that are still here" :
-				   "report on its node before that reboots to get them");
-	collect_symbols(&collection, path);
+	if (recording->labels.keeps_symbols && !recording->labels.complete)
+		log_msg("%s symbols were kept for %s, since its recorder was cut short or the disk was full; %s",
+			input->symbols.kept.has_ours ? "perhaps not all" : "no", recording->path,
+			collection.store ? "taking them from the files that are still here" :
+					   "report on its node before that reboots to get them");
+	input->symbols.kept.is_fallback = true;
+	collect_symbols(&collection, recording->path);
 	store_free(collection.store);
 }
 
-static void pass_sources(struct input *input)
-{
-	const struct symbol_sources *sources = input->symbols.sources;
-	const char **options = input->recording.script.options;
-	char **own = input->options;
-
-	/* This keeps perf from reading symbols that we don't use. */
-	if (input->has_symbols) {
-		*options = "--symfs=/dev/null";
-		return;
-	}
-	if (sources->symfs)
-		*options++ = *own++ = xasprintf("--symfs=%s", sources->symfs);
-	if (sources->kallsyms)
-		*options++ = *own++ = xasprintf("--kallsyms=%s", sources->kallsyms);
-	if (sources->vmlinux)
-		*options++ = *own = xasprintf("--vmlinux=%s", sources->vmlinux);
-	if (sources->inlines)
-		*options = "--inline";
-}
-
-/* @file is NULL for one that we can't walk, such as what perf wrote to a pipe. */
-static int find_symbols(struct input *input, const struct data_file *file)
-{
-	const struct labels *labels = &input->recording.labels;
-	const struct kept *kept = &input->symbols.kept;
-
-	input->proof.sources = input->symbols.sources;
-	input->proof.is_same_boot = is_same_boot(&input->recording);
-	/* A whole label file with symbols for other data: ours was rewritten, as by "perf inject". */
-	if (file && labels->keeps_symbols && !kept->has_ours &&
-	    !(labels->complete && kept->has_others))
-		collect_now(input);
-	input->has_symbols = kept->has_ours;
-	if (file && !input->has_symbols)
-		proof_read(&input->proof, file);
-	pass_sources(input);
-	return input->has_symbols ? symbols_open(&input->symbols) : 0;
-}
-
-int input_open(struct input *input)
+int input_open(struct input *input, bool shows_functions)
 {
 	struct recording *recording = &input->recording;
-	struct data_file file;
-	bool is_walkable = !data_open(&file, recording->script.input);
-	int err = is_walkable ? inspect(input, &file) : 0;
+	struct kept *kept = &input->symbols.kept;
+	int err;
 
+	kept->data = &recording->file;
 	recording->labels.read_other = kept_read;
-	recording->labels.other = &input->symbols.kept;
-	err = err ?: recording_open(recording) ?: find_symbols(input, is_walkable ? &file : NULL);
-	data_close(&file);
-	return err;
+	recording->labels.other = kept;
+	err = recording_open(recording);
+	if (err)
+		return err;
+	/* A label file that ends within our symbols may lack any number of them. */
+	input->symbols.is_partial = !kept->has_ours ||
+				    (kept->is_reading_ours && !recording->labels.complete);
+	if (input->symbols.is_partial && shows_functions) {
+		collect_now(input);
+		input->symbols.is_partial = false;
+	}
+	return symbols_open(&input->symbols);
 }
 
 void input_close(struct input *input)
 {
-	if (input->copy)
-		close(input->copy_fd);
-	free(input->copy);
-	for (size_t i = 0; i < ARRAY_SIZE(input->options); i++)
-		free(input->options[i]);
-	proof_free(&input->proof);
 	symbols_close(&input->symbols);
 	recording_close(&input->recording);
 }

@@ -1,34 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* One recording as a report needs it: readable even if perf didn't finish it, and with symbols. */
+/* One recording as a report needs it, with symbols. */
 #ifndef KCG_REPORT_INPUT_H
 #define KCG_REPORT_INPUT_H
 
 #include "perf/recording.h"
-#include "perf/report/proof.h"
 #include "perf/symbols/lookup.h"
 
-/**
- * struct input - the caller sets the first two members and zeroes the rest
- * @recording: as for recording_open()
- * @symbols: only its sources
- * @has_symbols: functions are named by @symbols. Otherwise perf names them, by their files' paths.
- * @proof: which of perf's names to believe then
- * @copy_fd: the rescued copy that perf reads, if @copy is set
- * @copy: its path
- * @options: those for perf that we own
- */
+/* The caller sets up @recording for recording_open(), sets the sources of @symbols, and zeroes the rest. */
 struct input {
 	struct recording recording;
 	struct symbols symbols;
-	bool has_symbols;
-	struct proof proof;
-	int copy_fd;
-	char *copy;
-	char *options[3];
 };
 
-/* Says why it fails. Close it either way. */
-int input_open(struct input *input);
+/* Symbols that weren't kept are looked for only if @shows_functions. Says why it fails. Close it either way. */
+int input_open(struct input *input, bool shows_functions);
 void input_close(struct input *input);
+
+/* The folder in which perf keeps files by their build ids, for the caller to free. */
+char *perf_cache_folder(void);
 
 #endif /* KCG_REPORT_INPUT_H */

@@ -2,42 +2,32 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "base/str.h"
+#include "base/text.h"
+#include "perf/data/replay.h"
 #include "perf/report/profile.h"
 #include "perf/report/stacks.h"
+
+/* What becomes of the samples of one of the recording's events. */
+struct source {
+	bool is_wanted;
+	struct event *event; /* NULL until it has a sample */
+};
 
 struct loader {
 	struct profile *profile;
 	const struct recording *recording;
 	const struct filter *filter;
-	const char *wanted_event;
+	struct source *sources;
+	struct dict comms; /* from a comm to its escaped form in the profile */
 	uint64_t first_ns, last_ns;
-
-	/* The sample whose frames are being read; none if @event is NULL. */
-	struct event *event;
-	uint64_t period;
 	struct stack_reader reader;
 	struct {
 		struct subject subject;
 		const struct frame *frames[MAX_DEPTH];
 	} key;
 };
-
-static void add_address(void *data, uint64_t address, bool kernel)
-{
-	struct loader *loader = data;
-
-	if (loader->event)
-		stack_add_address(&loader->reader, address, kernel);
-}
-
-static void add_frame(void *data, uint64_t address, const char *symbol, const char *file)
-{
-	struct loader *loader = data;
-
-	if (loader->event)
-		stack_add_printed(&loader->reader, address, symbol, file);
-}
 
 /* Stacks outlive their recording, and an origin's address must not come to mean another. */
 static void keep_origin(struct profile *profile, const struct kcgmap_workload *origin)
@@ -49,16 +39,13 @@ static void keep_origin(struct profile *profile, const struct kcgmap_workload *o
 		*kept = kcg_workload_get(origin);
 }
 
-static void finish_sample(struct loader *loader)
+/* Add @weight to the stack in @loader->key. */
+static void add_stack(struct loader *loader, struct event *event, const struct weight *weight)
 {
-	const struct weight weight = { 1, loader->period };
 	struct dict_entry *entry;
 	struct stack *stack;
 
-	if (!loader->event)
-		return;
-	stack_finish(&loader->reader);
-	entry = dict_intern(&loader->event->stacks, &loader->key,
+	entry = dict_intern(&event->stacks, &loader->key,
 			    (char *)&loader->key.frames[loader->reader.depth] -
 				    (char *)&loader->key,
 			    sizeof(*stack));
@@ -68,9 +55,8 @@ static void finish_sample(struct loader *loader)
 	stack->subject = loader->key.subject;
 	stack->frames = ((__typeof__(loader->key) *)entry->key)->frames;
 	stack->depth = loader->reader.depth;
-	weight_add(&stack->weight, &weight);
-	weight_add(&loader->event->total, &weight);
-	loader->event = NULL;
+	weight_add(&stack->weight, weight);
+	weight_add(&event->total, weight);
 }
 
 static bool has_word(const char *s, const char *word, const char *ends)
@@ -82,53 +68,74 @@ static bool has_word(const char *s, const char *word, const char *ends)
  * perf adds modifiers, terms and the PMU: "cycles" also means "cycles:u", "cycles/freq=99/" and
  * "cpu_core/cycles/P", unless an event has that very name.
  */
-static bool is_wanted(const struct loader *loader, const char *name)
+static void choose_events(struct loader *loader, const char *wanted)
 {
-	const char *wanted = loader->wanted_event, *slash = strchr(name, '/');
+	const struct data_file *file = &loader->recording->file;
+	bool is_exact = false;
 
-	if (!wanted || !strcmp(name, wanted))
-		return true;
-	return (has_word(name, wanted, ":/") || (slash && has_word(slash + 1, wanted, ":/,"))) &&
-	       !dict_find_text(&loader->recording->events, wanted);
+	for (size_t i = 0; i < file->nr_events; i++)
+		is_exact |= same_text(file->events[i].name, wanted);
+	for (size_t i = 0; i < file->nr_events; i++) {
+		const char *name = file->events[i].name, *slash = strchr(name, '/');
+
+		loader->sources[i].is_wanted = !wanted || !strcmp(name, wanted) ||
+					       (!is_exact &&
+						(has_word(name, wanted, ":/") ||
+						 (slash && has_word(slash + 1, wanted, ":/,"))));
+	}
 }
 
-static bool admit(struct loader *loader, const struct sample *sample,
-		  const struct kcgmap_workload *origin)
+static struct event *find_event(struct loader *loader, const struct data_event *recorded)
+{
+	struct dict_entry *entry = dict_intern(&loader->profile->events, recorded->name,
+					       strlen(recorded->name), sizeof(struct event));
+	struct event *event = (struct event *)entry->value;
+
+	event->name = entry->key;
+	return event;
+}
+
+static bool admit(struct loader *loader, const struct kcgmap_workload *origin)
 {
 	struct profile *profile = loader->profile;
 
-	if (!is_wanted(loader, sample->event))
-		return false;
 	profile->kinds[origin_kind(origin)]++;
 	profile->nameless_containers += origin_kind(origin) == ORIGIN_POD &&
 					origin_lacks_names(origin);
-	if (!loader->first_ns || sample->time_ns < loader->first_ns)
-		loader->first_ns = sample->time_ns;
-	if (sample->time_ns > loader->last_ns)
-		loader->last_ns = sample->time_ns;
 	return filter_keeps(loader->filter, origin, 1, &profile->left_out);
 }
 
-static void add_sample(void *data, const struct sample *sample)
+static const char *keep_comm(struct loader *loader, const char *comm)
+{
+	const char **kept = dict_get_text(&loader->comms, comm, sizeof(*kept));
+	char *text = *kept ? NULL : text_escape(comm, "");
+
+	if (text)
+		*kept = dict_intern(&loader->profile->comms, text, strlen(text), 0)->key;
+	free(text);
+	return *kept;
+}
+
+static void add_sample(void *data, const struct raw_sample *sample)
 {
 	struct loader *loader = data;
-	struct profile *profile = loader->profile;
-	const struct kcgmap_workload *origin = recording_origin(loader->recording, sample->cgroup,
-								sample->tid, sample->time_ns);
-	struct dict_entry *event;
+	struct source *source = &loader->sources[sample->event - loader->recording->file.events];
+	struct subject *subject = &loader->key.subject;
 
-	finish_sample(loader);
-	if (!admit(loader, sample, origin))
+	if (!source->is_wanted)
 		return;
-	event = dict_intern(&profile->events, sample->event, strlen(sample->event),
-			    sizeof(struct event));
-	loader->event = (struct event *)event->value;
-	loader->event->name = event->key;
-	loader->period = sample->period;
-	stack_start(&loader->reader, sample, origin_kind(origin) <= ORIGIN_UNNAMED);
-	loader->key.subject.origin = origin;
-	loader->key.subject.comm =
-		dict_intern(&profile->comms, sample->comm, strlen(sample->comm), 0)->key;
+	loader->first_ns = loader->first_ns ?: sample->time_ns;
+	/* perf gives the sums of --off-cpu a time in the far future. */
+	if (sample->time_ns > loader->last_ns && sample->time_ns <= INT64_MAX)
+		loader->last_ns = sample->time_ns;
+	subject->origin = recording_origin(loader->recording, sample->cgroup, sample->tid,
+					   sample->time_ns);
+	if (!admit(loader, subject->origin))
+		return;
+	source->event = source->event ?: find_event(loader, sample->event);
+	subject->comm = keep_comm(loader, sample->comm);
+	stack_read(&loader->reader, sample);
+	add_stack(loader, source->event, &(struct weight){ 1, sample->period });
 }
 
 static int compare_events(const void *left, const void *right)
@@ -143,11 +150,13 @@ static int compare_events(const void *left, const void *right)
 /* Only the time of day compares across nodes. Without it, take the recordings as simultaneous. */
 static void add_time(struct profile *profile, const struct loader *loader)
 {
-	const struct survey *survey = &loader->recording->survey;
-	uint64_t start = survey->reference_realtime_ns + loader->first_ns - survey->reference_ns;
+	const struct data_file *file = &loader->recording->file;
+	uint64_t start = file->reference_realtime_ns + loader->first_ns - file->reference_ns;
 	uint64_t duration = loader->last_ns - loader->first_ns;
 
-	if (survey->reference_ns && loader->first_ns) {
+	if (!loader->last_ns)
+		return;
+	if (file->reference_ns) {
 		if (start < profile->start_ns)
 			profile->duration_ns += profile->start_ns - start;
 		if (start < profile->start_ns || !profile->start_ns)
@@ -162,33 +171,31 @@ int profile_load(struct profile *profile, struct input *input, const struct filt
 		 const char *event)
 {
 	const struct recording *recording = &input->recording;
-	struct loader loader = {
-		.profile = profile, .recording = recording, .filter = filter, .wanted_event = event
-	};
-	const struct script_visitor visitor = { .sample = add_sample,
-						.address = input->has_symbols ? add_address : NULL,
-						.frame = input->has_symbols ? NULL : add_frame,
-						.data = &loader };
+	struct loader loader = { .profile = profile, .recording = recording, .filter = filter };
 	const char *node = recording->labels.node;
 	int err;
 
 	if (node)
 		loader.key.subject.node = dict_intern(&profile->nodes, node, strlen(node), 0)->key;
 	loader.reader = (struct stack_reader){ .frames = &profile->frames,
-					       .symbols = input->has_symbols ? &input->symbols :
-									       NULL,
-					       .proof = &input->proof,
-					       .stack = loader.key.frames };
-	err = script_stacks(&recording->script, &visitor, recording->survey.samples);
-	finish_sample(&loader);
+					       .symbols = &input->symbols,
+					       .stack = loader.key.frames,
+					       .room = profile->leaves_only ? 1 : MAX_DEPTH };
+	loader.sources = xcalloc(recording->file.nr_events, sizeof(*loader.sources));
+	choose_events(&loader, event);
+	err = data_replay(&recording->file, add_sample, &loader);
+	if (err < 0)
+		log_msg("cannot read %s: %s", recording->path, data_explain(err));
+	free(loader.sources);
+	dict_clear(&loader.comms, NULL);
 	stack_reader_free(&loader.reader);
 	add_time(profile, &loader);
-	profile->samples += recording->survey.samples;
-	profile->lost += recording->survey.lost;
+	profile->samples += recording->samples;
+	profile->lost += recording->lost;
 	if (profile->events.count)
 		qsort(profile->events.entries, profile->events.count, sizeof(struct dict_entry *),
 		      compare_events);
-	return err;
+	return err < 0 ? err : 0;
 }
 
 static void release_event(void *event)

@@ -24,6 +24,7 @@ struct event {
 
 /**
  * struct profile - what a report shows; all zeroes is an empty one
+ * @leaves_only: set by the caller if stacks need only their innermost frame
  * @events: from a name to its struct event, the most sampled first
  * @frames: those that stacks point to
  * @comms: the strings that stacks point to
@@ -38,6 +39,7 @@ struct event {
  * @duration_ns: from the first sample to the last
  */
 struct profile {
+	bool leaves_only;
 	struct dict events;
 	struct frames frames;
 	struct dict comms;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -25,7 +24,6 @@ struct merge {
 	const struct report_request *request;
 	struct profile profile;
 	struct symbol_sources sources;
-	char *buildid_dir; /* from perf's configuration */
 	struct pod_list *pods; /* from --pods-file */
 	struct dict seen; /* from what identifies a recording to its file's name */
 	bool lacks_cgroups;
@@ -76,15 +74,14 @@ static void explain_gaps(const struct merge *merge)
 /* A pattern such as perf.data* can easily name a recording and its copy. */
 static void warn_of_copy(struct merge *merge, const struct recording *recording)
 {
-	const struct survey *survey = &recording->survey;
-	const uint64_t key[] = { survey->reference_realtime_ns, survey->first_sample_ns,
-				 survey->samples };
+	const uint64_t key[] = { recording->file.reference_realtime_ns, recording->first_sample_ns,
+				 recording->samples };
 	const char **earlier = dict_get(&merge->seen, key, sizeof(key), sizeof(*earlier));
 
-	if (*earlier && survey->samples)
+	if (*earlier && recording->samples)
 		log_msg("%s is the same recording as %s, so its samples count twice",
-			recording->script.input, *earlier);
-	*earlier = recording->script.input;
+			recording->path, *earlier);
+	*earlier = recording->path;
 }
 
 static void note_recording(struct merge *merge, const struct recording *recording)
@@ -95,9 +92,9 @@ static void note_recording(struct merge *merge, const struct recording *recordin
 	merge->lacks_cgroups |= !!dict_find(&recording->cgroups, &no_cgroup, sizeof(no_cgroup));
 	if (!recording->has_labels && !recording->no_labels)
 		log_msg("%s has no label file, so pods come from its cgroup records alone; 'kcgmap perf record' makes one",
-			recording->script.input);
-	if (!recording->survey.samples)
-		log_msg("%s has no samples", recording->script.input);
+			recording->path);
+	if (!recording->samples)
+		log_msg("%s has no samples", recording->path);
 }
 
 /* One recording is open at a time, so memory follows the distinct stacks and not the inputs. */
@@ -108,10 +105,8 @@ static int add_recording(struct merge *merge, const char *path)
 	struct recording *recording = &input.recording;
 	int err;
 
-	recording->script.input = path;
-	recording->script.buildid_dir = merge->buildid_dir;
-	recording->script.show_progress = isatty(STDERR_FILENO);
-	err = input_open(&input);
+	recording->path = path;
+	err = input_open(&input, request->shows_functions);
 	if (!err && merge->pods)
 		recording_name(recording, name_from_list, merge->pods);
 	if (!err)
@@ -145,14 +140,13 @@ static int check_matches(const struct profile *profile)
 
 int report_run(const struct report_request *request)
 {
-	struct merge merge = { .request = request,
-			       .sources = request->sources,
-			       .buildid_dir = script_drop_config() };
-	char *default_dir = xasprintf("%s/.debug", getenv("HOME") ?: ".");
+	struct merge merge = { .request = request, .sources = request->sources };
+	char *cache = perf_cache_folder();
 	struct report report = request->report;
 	int err = request->pods_file ? load_pods(&merge, request->pods_file) : 0;
 
-	merge.sources.buildid_dir = merge.buildid_dir ?: default_dir;
+	merge.sources.buildid_dir = cache;
+	merge.profile.leaves_only = request->has_rows;
 	merge.profile.frames.by_address = request->print == report_pprof;
 	for (size_t i = 0; i < request->nr_inputs && !err; i++)
 		err = add_recording(&merge, request->inputs[i]);
@@ -162,8 +156,7 @@ int report_run(const struct report_request *request)
 		err = check_matches(&merge.profile) ?: request->print(&report, stdout);
 	}
 	profile_free(&merge.profile);
-	free(merge.buildid_dir);
-	free(default_dir);
+	free(cache);
 	pod_list_free(merge.pods);
 	dict_clear(&merge.seen, NULL);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;

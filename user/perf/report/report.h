@@ -13,6 +13,7 @@ struct report_request {
 	struct report report;
 	struct filter filter;
 	int (*print)(const struct report *report, FILE *out);
+	bool has_rows; /* and so shows no callers */
 	bool shows_functions;
 	const char *event;
 	const char *pods_file;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "base/alloc.h"
-#include "perf/data/decode.h"
 #include "perf/report/stacks.h"
 
 /* The frames at one address: more than one where functions were inlined. */
@@ -16,22 +15,6 @@ struct spot_builder {
 	uint64_t address;
 };
 
-void stack_start(struct stack_reader *reader, const struct sample *sample, bool in_pod)
-{
-	reader->depth = 0;
-	reader->pid = sample->pid;
-	reader->tid = sample->tid;
-	reader->time_ns = sample->time_ns;
-	reader->in_pod = in_pod;
-	reader->nr_inlined = 0;
-}
-
-static void push(struct stack_reader *reader, const struct frame *frame)
-{
-	if (reader->depth < MAX_DEPTH)
-		reader->stack[reader->depth++] = frame;
-}
-
 static void add_to_spot(void *data, const char *name, enum lack lack)
 {
 	const struct spot_builder *builder = data;
@@ -42,57 +25,42 @@ static void add_to_spot(void *data, const char *name, enum lack lack)
 							builder->address, name, lack);
 }
 
-static void push_address(struct stack_reader *reader, const struct kept_mapping *mapping,
-			 uint64_t address)
+static void add_address(void *data, uint64_t address, bool kernel)
 {
-	const uint64_t key[] = { (uintptr_t)mapping, address };
-	struct spot *spot;
+	struct stack_reader *reader = data;
+	struct spot_builder builder = { .frames = reader->frames, .address = address };
+	uint64_t key[2];
 
-	if (!mapping) {
-		push(reader, frame_from_lookup(reader->frames, NULL, address, NULL, LACK_UNMAPPED));
+	if (reader->depth == reader->room)
 		return;
-	}
-	spot = dict_get(&reader->known, key, sizeof(key), sizeof(*spot));
-	if (!spot->count)
-		symbols_lookup(reader->symbols, mapping, address, add_to_spot,
-			       &(struct spot_builder){ spot, reader->frames, mapping, address });
-	for (size_t i = 0; i < spot->count; i++)
-		push(reader, spot->frames[i]);
+	builder.mapping = kept_find(&reader->symbols->kept,
+				    kernel ? KERNEL_PID : reader->sample->pid,
+				    reader->sample->time_ns, address);
+	key[0] = (uintptr_t)builder.mapping;
+	key[1] = builder.mapping ? address : is_kernel_address(address);
+	builder.spot = dict_get(&reader->known, key, sizeof(key), sizeof(*builder.spot));
+	if (!builder.spot->count && builder.mapping)
+		symbols_lookup(reader->symbols, builder.mapping, address, add_to_spot, &builder);
+	else if (!builder.spot->count)
+		add_to_spot(&builder, NULL,
+			    reader->symbols->is_partial ? LACK_NOT_KEPT : LACK_UNMAPPED);
+	for (size_t i = 0; i < builder.spot->count && reader->depth < reader->room; i++)
+		reader->stack[reader->depth++] = builder.spot->frames[i];
 }
 
-void stack_add_address(struct stack_reader *reader, uint64_t address, bool kernel)
-{
-	push_address(reader,
-		     kept_find(&reader->symbols->kept, kernel ? KERNEL_PID : reader->pid,
-			       reader->time_ns, address),
-		     address);
-}
-
-/* Inlined functions come before the frame that holds them, and stand or fall with its name. */
-void stack_add_printed(struct stack_reader *reader, uint64_t address, const char *symbol,
-		       const char *file)
-{
-	bool is_inlined = !strcmp(file, "inlined");
-
-	if (!is_inlined &&
-	    !is_proved(reader->proof, file, is_kernel_address(address), reader->in_pod)) {
-		reader->depth -= reader->nr_inlined;
-		symbol = UNKNOWN_SYMBOL;
-	}
-	reader->nr_inlined = is_inlined ? reader->nr_inlined + (reader->depth < MAX_DEPTH) : 0;
-	push(reader, frame_from_perf(reader->frames, address, symbol, file));
-}
-
-void stack_finish(struct stack_reader *reader)
+void stack_read(struct stack_reader *reader, const struct raw_sample *sample)
 {
 	const struct kept_stack *unwound = NULL;
+	struct chain chain = sample->chain;
 
-	if (reader->symbols)
-		unwound = kept_stack(&reader->symbols->kept, reader->tid, reader->time_ns);
+	chain.shows_zeroes = reader->symbols->kept.is_fallback;
+	reader->depth = 0;
+	reader->sample = sample;
+	chain_walk(&chain, add_address, reader);
+	if (sample->chain.is_kernel_only)
+		unwound = kept_stack(&reader->symbols->kept, sample->tid, sample->time_ns);
 	for (size_t i = 0; unwound && i < unwound->count; i++)
-		stack_add_address(reader, unwound->callers[i], false);
-	if (!reader->depth)
-		push(reader, frame_from_perf(reader->frames, 0, UNKNOWN_SYMBOL, ""));
+		add_address(reader, unwound->callers[i], false);
 }
 
 static void release_spot(void *spot)

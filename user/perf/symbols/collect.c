@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/str.h"
 #include "base/text.h"
-#include "perf/data/file.h"
 #include "perf/labels.h"
 #include "perf/symbols/collect.h"
 #include "perf/symbols/jit.h"
 #include "perf/symbols/kernel.h"
+#include "perf/symbols/reach.h"
 #include "perf/symbols/spaces.h"
 #include "perf/symbols/unwind.h"
 #include "shared/util.h"
 
-#define RECORDS_PER_PULSE 4096
+#define SAMPLES_PER_PULSE 4096
 
 /**
  * struct target - a file that has samples, which becomes a "file" record
@@ -22,6 +24,9 @@
  * @path: for people
  * @contents: NULL for the kernel's code and for a file that is missing
  * @lack: why it is missing
+ * @build_id: what the recording says of a missing file
+ * @twin: a file here with that build id, for unwinding
+ * @twin_cfi: its tables
  * @addresses: the linked addresses that were sampled, as keys
  * @wants_all: we can't tell which those are
  */
@@ -31,6 +36,9 @@ struct target {
 	char *path;
 	struct contents *contents;
 	enum lack lack;
+	const char *build_id;
+	struct local_file twin;
+	Dwarf_CFI *twin_cfi;
 	struct dict addresses;
 	bool wants_all;
 };
@@ -49,8 +57,9 @@ struct span {
 struct collector {
 	struct collection *collection;
 	struct data_file file;
-	struct decoder decoder;
-	uint64_t nr_records;
+	uint64_t nr_samples;
+	struct dict
+		inodes; /* from a path to the inode that ran under it, or UINT64_MAX for several */
 	struct spaces spaces;
 	uint64_t first_ns; /* of perf's first record that has a time */
 	struct dict targets;
@@ -58,9 +67,11 @@ struct collector {
 	struct dict stacks; /* from a tid and callers to a "stack" record, as a json_t * */
 	struct kallsyms kallsyms;
 	bool has_kallsyms;
+	bool unwinds;
 	/* The sample at hand. */
 	int32_t pid;
 	uint64_t time_ns;
+	bool was_in_kernel; /* its previous address */
 };
 
 static void emit(const struct collector *collector, json_t *record)
@@ -69,12 +80,9 @@ static void emit(const struct collector *collector, json_t *record)
 	json_decref(record);
 }
 
-static void read_record(void *data, const struct perf_event_header *record)
+static void pulse(struct collector *collector)
 {
-	struct collector *collector = data;
-
-	decode_record(&collector->decoder, data_attr(&collector->file, record), record);
-	if (!(++collector->nr_records % RECORDS_PER_PULSE))
+	if (!(++collector->nr_samples % SAMPLES_PER_PULSE))
 		emit(collector, NULL);
 }
 
@@ -87,7 +95,11 @@ static void note_time(struct collector *collector, uint64_t time_ns)
 static void add_mapping(void *data, const struct mapping *mapping)
 {
 	struct collector *collector = data;
+	uint64_t *inode = dict_get_text(&collector->inodes, mapping->path, sizeof(*inode));
 
+	/* Containers of one image see a file on different devices, but with one inode number. */
+	if (mapping->inode)
+		*inode = *inode && *inode != mapping->inode ? UINT64_MAX : mapping->inode;
 	spaces_map(&collector->spaces, mapping);
 }
 
@@ -105,6 +117,8 @@ static void time_sample(void *data, const struct raw_sample *sample)
 {
 	struct collector *collector = data;
 
+	pulse(collector);
+	collector->unwinds |= sample->regs_mask;
 	note_time(collector, sample->time_ns);
 	if (sample->time_ns > collector->collection->last_ns)
 		collector->collection->last_ns = sample->time_ns;
@@ -125,8 +139,8 @@ static void read_spaces(struct collector *collector)
 	const struct decoder heard = { add_mapping, add_heard_beginning, NULL, collector };
 	const struct mapping all_kernel = { KERNEL_PID, .end = UINT64_MAX, .path = KERNEL_PATH };
 
-	collector->decoder = (struct decoder){ add_mapping, add_beginning, time_sample, collector };
-	data_walk(&collector->file, read_record, collector);
+	decode_file(&(struct decoder){ add_mapping, add_beginning, time_sample, collector },
+		    &collector->file);
 	if (collector->collection->listener)
 		listener_replay(collector->collection->listener, &heard, collector->first_ns);
 	/* perf says nothing of the kernel where its addresses are hidden. */
@@ -143,6 +157,33 @@ static char *display_path(const struct span *span)
 		return is_jit_path(mapping->path) ? xasprintf("/tmp/perf-%d.map", span->pid) :
 						    xstrdup(mapping->path);
 	return xstrdup(starts_with(mapping->path, KERNEL_PATH) ? KERNEL_PATH : mapping->path);
+}
+
+/*
+ * When perf finishes, it notes one build id for each path, from the first file that it finds there.
+ * That says nothing if several files ran under the path, or if it is that of another file, which
+ * the node has at a container's path.
+ */
+static const char *noted_build_id(const struct collector *collector, const struct mapping *mapping,
+				  const char *path)
+{
+	const char *id = dict_find_text(&collector->file.build_ids, path);
+	const uint64_t *inode = dict_find_text(&collector->inodes, mapping->path);
+	struct stat st;
+	int fd;
+
+	if (*mapping->build_id || !id || !collector->collection->sources ||
+	    (inode && *inode == UINT64_MAX))
+		return mapping->build_id;
+	if (!collector->collection->store || !mapping->inode)
+		return id;
+	fd = open_regular(open(path, O_PATH | O_CLOEXEC));
+	if (fd >= 0 && !fstat(fd, &st) && st.st_ino != mapping->inode &&
+	    elf_has_build_id(fd, id, MAPPING_ID_DIGITS))
+		id = "";
+	if (fd >= 0)
+		close(fd);
+	return id;
 }
 
 static struct target *find_target(struct collector *collector, const struct span *span)
@@ -170,11 +211,21 @@ static struct target *find_target(struct collector *collector, const struct span
 	entry = dict_intern(&collector->targets, key, strlen(key), sizeof(target));
 	free(key);
 	target.id = entry->index + 1;
-	if (((struct target *)entry->value)->id)
+	if (((struct target *)entry->value)->id) {
 		free(target.path);
-	else
-		*(struct target *)entry->value = target;
-	return (struct target *)entry->value;
+		return (struct target *)entry->value;
+	}
+	if (!target.contents) {
+		target.build_id = noted_build_id(collector, mapping, target.path);
+		if (collector->collection->sources && *target.build_id && collector->unwinds &&
+		    mapping->pid != KERNEL_PID)
+			local_find_runnable(&target.twin, collector->collection->sources,
+					    target.path, target.build_id);
+		target.twin_cfi = target.twin.elf ? dwarf_getcfi_elf(target.twin.elf) : NULL;
+		if (collector->collection->sources && !is_jit_path(mapping->path))
+			target.lack = LACK_NOT_KEPT;
+	}
+	return memcpy(entry->value, &target, sizeof(target));
 }
 
 static struct span *extend_span(struct collector *collector, const struct mapping *mapping)
@@ -189,10 +240,11 @@ static struct span *extend_span(struct collector *collector, const struct mappin
 		span->target = find_target(collector, span);
 		if (pid == KERNEL_PID || is_jit_path(mapping->path))
 			span->has_address = true;
-		else if (span->target->contents)
-			span->has_address =
-				elf_code_address(&span->target->contents->info, mapping->offset,
-						 mapping->end - mapping->start, &span->address);
+		else if (span->target->contents || span->target->twin.elf)
+			span->has_address = elf_code_address(
+				span->target->contents ? &span->target->contents->info :
+							 &span->target->twin.info,
+				mapping->offset, mapping->end - mapping->start, &span->address);
 	}
 	if (collector->time_ns < span->from_ns)
 		span->from_ns = collector->time_ns;
@@ -201,13 +253,29 @@ static struct span *extend_span(struct collector *collector, const struct mappin
 	return span;
 }
 
+/* As for perf, what follows the kernel's own code is the kernel's too, such as its code for booting. */
+static bool is_endless(const struct collector *collector, const struct mapping *mapping)
+{
+	return collector->collection->sources && mapping == collector->spaces.kernel;
+}
+
 static struct span *find_span(struct collector *collector, uint64_t address, bool kernel)
 {
 	const struct mapping *mapping = spaces_find(&collector->spaces,
 						    kernel ? KERNEL_PID : collector->pid,
 						    collector->time_ns, address);
-	struct span *span = mapping ? extend_span(collector, mapping) : NULL;
+	uint64_t exec_ns = 0;
+	struct span *span;
 
+	/* While the kernel starts a new program, the call that asked for it is in the old one. */
+	if (!mapping && !kernel && collector->was_in_kernel)
+		exec_ns = spaces_exec_time(&collector->spaces, collector->pid, collector->time_ns);
+	if (exec_ns)
+		mapping = spaces_find(&collector->spaces, collector->pid, exec_ns - 1, address);
+	if (!mapping && kernel && is_endless(collector, collector->spaces.kernel))
+		mapping = collector->spaces.kernel;
+	collector->was_in_kernel = kernel;
+	span = mapping ? extend_span(collector, mapping) : NULL;
 	return span && span->has_address ? span : NULL;
 }
 
@@ -226,9 +294,9 @@ static bool find_rules(void *data, uint64_t address, struct unwind_rules *rules)
 	const struct span *span = find_span(data, address, false);
 	struct contents *contents = span ? span->target->contents : NULL;
 
-	if (!contents || !contents_read_cfi(contents))
+	if (contents ? !contents_read_cfi(contents) : !span || !span->target->twin.elf)
 		return false;
-	*rules = (struct unwind_rules){ contents->cfi,
+	*rules = (struct unwind_rules){ contents ? contents->cfi : span->target->twin_cfi,
 					address - span->mapping->start + span->address };
 	return true;
 }
@@ -263,6 +331,8 @@ static void add_sample(void *data, const struct raw_sample *sample)
 {
 	struct collector *collector = data;
 
+	pulse(collector);
+	collector->was_in_kernel = false;
 	collector->pid = sample->pid;
 	collector->time_ns = sample->time_ns;
 	chain_walk(&sample->chain, add_address, collector);
@@ -316,7 +386,7 @@ static void emit_kernel_file(struct collector *collector, const struct target *t
 	char build_id[MAX_BUILD_ID_DIGITS + 1];
 	const struct symtab *table = NULL;
 
-	strcpy(build_id, mapping->build_id);
+	strcpy(build_id, target->build_id);
 	if (mapping->is_function) {
 		symtab_add(&own, mapping->start, mapping->end - mapping->start, mapping->path, 0);
 	} else if (collector->collection->store) {
@@ -341,7 +411,7 @@ static void emit_target(struct collector *collector, const struct target *target
 	} else if (target->first->pid == KERNEL_PID) {
 		emit_kernel_file(collector, target);
 	} else {
-		emit_file(collector, target, target->first->build_id,
+		emit_file(collector, target, target->build_id,
 			  &(struct symtab){ .lack = target->lack });
 	}
 }
@@ -349,13 +419,14 @@ static void emit_target(struct collector *collector, const struct target *target
 static void emit_span(const struct collector *collector, const struct span *span)
 {
 	const struct mapping *mapping = span->mapping;
-	json_t *record = json_pack("{ss si so so so so so so sI}", "type", "mapping", "pid",
-				   span->pid, "from_ns", json_u64(span->from_ns), "to_ns",
-				   json_u64(span->to_ns), "start", json_u64(mapping->start), "end",
-				   json_u64(mapping->end), "offset", json_u64(mapping->offset),
-				   "address",
-				   span->has_address ? json_u64(span->address) : json_null(),
-				   "file", (json_int_t)span->target->id);
+	json_t *record =
+		json_pack("{ss si so so so so so so sI}", "type", "mapping", "pid", span->pid,
+			  "from_ns", json_u64(span->from_ns), "to_ns", json_u64(span->to_ns),
+			  "start", json_u64(mapping->start), "end",
+			  json_u64(is_endless(collector, mapping) ? UINT64_MAX : mapping->end),
+			  "offset", json_u64(mapping->offset), "address",
+			  span->has_address ? json_u64(span->address) : json_null(), "file",
+			  (json_int_t)span->target->id);
 
 	if (mapping == collector->spaces.kernel)
 		json_object_set_new(record, "anchor",
@@ -375,8 +446,8 @@ static int compare_spans(const void *left, const void *right)
 
 static void emit_all(struct collector *collector)
 {
-	emit(collector,
-	     json_pack("{ss so}", "type", "symbols", "data_size", json_u64(collector->file.size)));
+	emit(collector, json_pack("{ss so}", "type", "symbols", "data_size",
+				  json_u64(collector->file.st.st_size)));
 	for (size_t i = 0; i < collector->targets.count; i++)
 		emit_target(collector, dict_at(&collector->targets, i));
 	if (collector->spans.count)
@@ -393,6 +464,8 @@ static void release_target(void *value)
 	struct target *target = value;
 
 	free(target->path);
+	dwarf_cfi_end(target->twin_cfi);
+	local_close(&target->twin);
 	dict_clear(&target->addresses, NULL);
 }
 
@@ -404,12 +477,13 @@ int collect_symbols(struct collection *collection, const char *path)
 	/* The file isn't in the order of time, so the mappings take a pass of their own. */
 	if (!err) {
 		read_spaces(&collector);
-		collector.decoder = (struct decoder){ .sample = add_sample, .data = &collector };
-		data_walk(&collector.file, read_record, &collector);
+		decode_file(&(struct decoder){ .sample = add_sample, .data = &collector },
+			    &collector.file);
 		emit_all(&collector);
 	}
 	kallsyms_free(&collector.kallsyms);
 	dict_clear(&collector.stacks, NULL);
+	dict_clear(&collector.inodes, NULL);
 	dict_clear(&collector.spans, NULL);
 	dict_clear(&collector.targets, release_target);
 	spaces_free(&collector.spaces);

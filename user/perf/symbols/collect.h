@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "perf/symbols/listener.h"
+#include "perf/symbols/local.h"
 #include "perf/symbols/store.h"
 
 /**
@@ -14,6 +15,7 @@
  * @listener: what was heard besides perf's records, or NULL
  * @take: gets each record of docs/label-file.md in turn, and NULL now and then during long work
  * @data: for @take
+ * @sources: for a report, where else to look for the files that @store lacks; otherwise NULL
  * @last_ns: set to the time of the last sample
  */
 struct collection {
@@ -21,6 +23,7 @@ struct collection {
 	const struct listener *listener;
 	void (*take)(void *data, const json_t *record);
 	void *data;
+	const struct symbol_sources *sources;
 	uint64_t last_ns;
 };
 

@@ -9,6 +9,7 @@
 struct process {
 	struct kept_mapping *mappings;
 	size_t count;
+	size_t nr_fallback; /* those come first, since the last that fits counts */
 };
 
 /* Each of these returns the name of a member that is missing or wrong, or NULL. */
@@ -18,9 +19,8 @@ static const char *read_start(struct kept *kept, const json_t *record)
 
 	if (!labels_u64(json_object_get(record, "data_size"), &size))
 		return "data_size";
-	kept->is_reading_ours = size == kept->data_size;
+	kept->is_reading_ours = kept->is_fallback || size == (uint64_t)kept->data->st.st_size;
 	kept->has_ours |= kept->is_reading_ours;
-	kept->has_others |= !kept->is_reading_ours;
 	dict_clear(&kept->ids, NULL);
 	return NULL;
 }
@@ -79,6 +79,7 @@ static const char *read_mapping(struct kept *kept, const json_t *record)
 		{ "offset", &mapping.offset },
 	};
 	struct process *process;
+	size_t place;
 
 	if (!file || !pid)
 		return file ? "pid" : "file";
@@ -91,7 +92,10 @@ static const char *read_mapping(struct kept *kept, const json_t *record)
 	process = dict_get(&kept->processes, &pid, sizeof(pid), sizeof(*process));
 	if (!kcg_grow(&process->mappings, process->count, sizeof(mapping)))
 		out_of_memory();
-	process->mappings[process->count++] = mapping;
+	place = kept->is_fallback ? process->nr_fallback++ : process->count;
+	memmove(&process->mappings[place + 1], &process->mappings[place],
+		(process->count++ - place) * sizeof(mapping));
+	process->mappings[place] = mapping;
 	return NULL;
 }
 
@@ -109,10 +113,12 @@ static const char *read_stack(struct kept *kept, const json_t *record)
 		if (!labels_u64(value, &stack->callers[i]))
 			return "callers";
 	json_array_foreach(json_object_get(record, "times_ns"), i, value) {
+		struct kept_stack **known;
+
 		if (!labels_u64(value, &key[1]))
 			return "times_ns";
-		*(struct kept_stack **)dict_get(&kept->samples, key, sizeof(key),
-						sizeof(stack)) = stack;
+		known = dict_get(&kept->samples, key, sizeof(key), sizeof(stack));
+		*known = *known ?: stack;
 	}
 	return NULL;
 }

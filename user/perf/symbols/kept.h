@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/dict.h"
+#include "perf/data/file.h"
 #include "perf/symbols/local.h"
 
 /* A "file" record. Its twin is looked for once, when it is first needed. */
@@ -54,10 +55,10 @@ struct kept_stack {
 
 /**
  * struct kept - the caller sets the first member and zeroes the rest
- * @data_size: of the recording. One label file may serve several, and this tells them apart.
+ * @data: the recording. One label file may serve several, and their sizes tell them apart.
  * @has_ours: the label file has symbols for it
- * @has_others: it has symbols for another
  * @is_reading_ours: the records at hand are for ours
+ * @is_fallback: they count only where those before them say nothing
  * @files: all of them, the last one first
  * @ids: from the id in the records at hand to a struct kept_file *
  * @processes: from a pid to its mappings
@@ -65,10 +66,10 @@ struct kept_stack {
  * @samples: from a tid and a time to a struct kept_stack *
  */
 struct kept {
-	uint64_t data_size;
+	const struct data_file *data;
 	bool has_ours;
-	bool has_others;
 	bool is_reading_ours;
+	bool is_fallback;
 	struct kept_file *files;
 	struct dict ids;
 	struct dict processes;

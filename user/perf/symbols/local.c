@@ -51,7 +51,7 @@ static void consider(struct local_file *best, char *path, const char *build_id, 
 {
 	struct local_file file;
 
-	if (!open_elf(&file, path) && !strcmp(file.info.build_id, build_id)) {
+	if (!open_elf(&file, path) && (!build_id || !strcmp(file.info.build_id, build_id))) {
 		open_dwarf(&file, inlines);
 		if (worth(&file) > worth(best)) {
 			struct local_file worse = *best;
@@ -65,16 +65,33 @@ static void consider(struct local_file *best, char *path, const char *build_id, 
 }
 
 /* perf's cache has a folder for each build id, with the file and perhaps its debugging symbols. */
-static void consider_cache(struct local_file *best, const char *root, const char *folder,
-			   const char *build_id, bool inlines)
+static void consider_copies(struct local_file *best, const struct symbol_sources *sources,
+			    const char *name, const char *build_id, bool inlines)
 {
-	static const char *const names[] = { "elf", "debug" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+	if (*build_id && sources->symfs)
 		consider(best,
-			 xasprintf("%s%s/.build-id/%.2s/%s/%s", root, folder, build_id,
-				   build_id + 2, names[i]),
+			 xasprintf("%s/.debug/.build-id/%.2s/%s/%s", sources->symfs, build_id,
+				   build_id + 2, name),
 			 build_id, inlines);
+	if (*build_id && sources->buildid_dir)
+		consider(best,
+			 xasprintf("%s/.build-id/%.2s/%s/%s", sources->buildid_dir, build_id,
+				   build_id + 2, name),
+			 build_id, inlines);
+}
+
+static void find_runnable(struct local_file *file, const struct symbol_sources *sources,
+			  const char *path, const char *build_id, bool inlines)
+{
+	if (*path == '/' && (sources->symfs || (build_id && *build_id)))
+		consider(file, xasprintf("%s%s", sources->symfs ?: "", path), build_id, inlines);
+	consider_copies(file, sources, *path == '/' ? "elf" : "vdso", build_id ?: "", inlines);
+}
+
+void local_find_runnable(struct local_file *file, const struct symbol_sources *sources,
+			 const char *path, const char *build_id)
+{
+	find_runnable(file, sources, path, build_id, false);
 }
 
 void local_find(struct local_file *file, const struct symbol_sources *sources, const char *path,
@@ -84,12 +101,9 @@ void local_find(struct local_file *file, const struct symbol_sources *sources, c
 	bool inlines = sources->inlines;
 	char *debuglink, *place;
 
-	if (*path == '/' && (*build_id || sources->symfs))
-		consider(file, xasprintf("%s%s", root, path), build_id, inlines);
-	if (*build_id && sources->symfs)
-		consider_cache(file, root, "/.debug", build_id, inlines);
-	if (*build_id && sources->buildid_dir)
-		consider_cache(file, "", sources->buildid_dir, build_id, inlines);
+	find_runnable(file, sources, path, build_id, inlines);
+	build_id = build_id ?: "";
+	consider_copies(file, sources, "debug", build_id, inlines);
 	debuglink = slash ? xasprintf("%s.debug", slash + 1) : NULL;
 	for (unsigned int i = 0; (place = elf_debug_path(build_id, path, debuglink, i)); i++) {
 		consider(file, xasprintf("%s%s", root, place), build_id, inlines);

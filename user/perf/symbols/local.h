@@ -33,10 +33,14 @@ int local_open(struct local_file *file, const char *path, bool inlines);
 
 /*
  * Look for the twin of the file that was at @path. Without a @build_id, only the user can vouch for
- * one, by putting it under --symfs.
+ * one, by putting it under --symfs: "" is a file that had none, and NULL one that was never seen.
  */
 void local_find(struct local_file *file, const struct symbol_sources *sources, const char *path,
 		const char *build_id);
+
+/* The same for a twin that has the code and its tables for unwinding. Its functions aren't read. */
+void local_find_runnable(struct local_file *file, const struct symbol_sources *sources,
+			 const char *path, const char *build_id);
 void local_close(struct local_file *file);
 
 /* Visit the functions that were inlined at the linked @address, innermost first. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "base/str.h"
 #include "perf/data/decode.h"
@@ -23,6 +24,19 @@ static int open_vmlinux(struct kept_file *kernel, const struct symbol_sources *s
 	return err;
 }
 
+/* Names for a kernel whose functions weren't kept: perf's copy of them, or the running kernel's. */
+static void find_kallsyms(struct symbols *symbols, const char *build_id)
+{
+	char *copy = xasprintf("%s/.build-id/%.2s/%s/kallsyms", symbols->sources->buildid_dir,
+			       build_id, build_id + 2);
+	char running[MAX_BUILD_ID_DIGITS + 1];
+
+	kernel_build_id(running);
+	if (kallsyms_read(&symbols->kallsyms, copy) && !strcmp(running, build_id))
+		kallsyms_read(&symbols->kallsyms, "/proc/kallsyms");
+	free(copy);
+}
+
 int symbols_open(struct symbols *symbols)
 {
 	const struct symbol_sources *sources = symbols->sources;
@@ -34,9 +48,14 @@ int symbols_open(struct symbols *symbols)
 			      "it has no function with an address; copy /proc/kallsyms as root");
 		return -EINVAL;
 	}
-	for (struct kept_file *file = symbols->kept.files; file && !err; file = file->next)
-		if (sources->vmlinux && !strcmp(file->path, KERNEL_PATH))
+	for (struct kept_file *file = symbols->kept.files; file && !err; file = file->next) {
+		if (strcmp(file->path, KERNEL_PATH))
+			continue;
+		if (sources->vmlinux)
 			err = open_vmlinux(file, sources);
+		else if (!sources->kallsyms && file->table.lack == LACK_NOT_KEPT && *file->build_id)
+			find_kallsyms(symbols, file->build_id);
+	}
 	return err;
 }
 
@@ -79,7 +98,9 @@ static bool find_in_twin(const struct symbols *symbols, const struct kept_mappin
 	if (mapping->in_kernel && !mapping->anchor)
 		return false;
 	if (!file->has_searched && (*file->build_id || kept_is_only(&symbols->kept, file)))
-		local_find(&file->twin, symbols->sources, file->path, file->build_id);
+		local_find(&file->twin, symbols->sources, file->path,
+			   *file->build_id || file->table.lack != LACK_NOT_KEPT ? file->build_id :
+										  NULL);
 	file->has_searched = true;
 	if (!file->twin.elf)
 		return false;

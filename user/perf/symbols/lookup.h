@@ -10,6 +10,7 @@
 struct symbols {
 	const struct symbol_sources *sources;
 	struct kept kept;
+	bool is_partial; /* an address that @kept lacks may well have been mapped */
 	struct kallsyms kallsyms;
 };
 

@@ -159,6 +159,17 @@ const struct mapping *spaces_find(const struct spaces *spaces, int32_t pid, uint
 	return mapping;
 }
 
+uint64_t spaces_exec_time(const struct spaces *spaces, int32_t pid, uint64_t time_ns)
+{
+	struct walk walk = { .spaces = spaces };
+
+	for (walk_from(&walk, pid, time_ns); walk.left--;)
+		if (!walk.steps[walk.left].mapping.path)
+			return walk.steps[walk.left].parent ? 0 :
+							      walk.steps[walk.left].mapping.time_ns;
+	return 0;
+}
+
 void spaces_each(const struct spaces *spaces, int32_t pid, uint64_t time_ns,
 		 void (*visit)(void *data, const struct mapping *mapping), void *data)
 {

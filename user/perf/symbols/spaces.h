@@ -32,6 +32,9 @@ void spaces_sort(struct spaces *spaces);
 const struct mapping *spaces_find(const struct spaces *spaces, int32_t pid, uint64_t time_ns,
 				  uint64_t address);
 
+/* When @pid last began to run another program, up to @time_ns; or 0. */
+uint64_t spaces_exec_time(const struct spaces *spaces, int32_t pid, uint64_t time_ns);
+
 /* Visit every mapping that could be the answer for some address. */
 void spaces_each(const struct spaces *spaces, int32_t pid, uint64_t time_ns,
 		 void (*visit)(void *data, const struct mapping *mapping), void *data);

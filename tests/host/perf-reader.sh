@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# Our reader against perf's own, on each way of laying a recording out, and on damaged files.
+# tests/guest/perf-events.sh does the same for tracepoints and cgroups.
+# shellcheck source=tests/lib.sh
+. "${0%/*}/../lib.sh"
+# shellcheck source=tests/perf-lib.sh
+. "$TESTS/perf-lib.sh"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+export HOME=$work
+fixtures=$TESTS/fixtures/perf
+
+# The sums are those of the releases that made these recordings, which had perf decode them.
+for sum in format-1:2719850404 node-a:1633509049 node-b:1258824263; do
+	check_eq "${sum%:*}.data has the rows and stacks that it always had, without perf" "${sum#*:}" "$(
+		for format in folded csv; do
+			PERF=/nonesuch kcgmap perf report -i "$fixtures/${sum%:*}.data" -o $format --by container -f 2>/dev/null
+		done | cksum | cut -d' ' -f1)"
+done
+
+# Replaces bytes of a copy of a kept recording. The offset may use "data", where its records start.
+damaged() { # OFFSET BYTES
+	local data
+
+	# shellcheck disable=SC2034  # for the offset
+	data=$(od -An -tu8 -j40 -N8 "$fixtures/format-1.data")
+	cp "$fixtures/format-1.data" damaged
+	printf %b "$2" | dd of=damaged bs=1 seek=$(($1)) conv=notrunc status=none
+	kcgmap perf report -i damaged
+}
+
+says 'the other byte order is refused by name' 1 'other byte order' damaged 0 2ELIFREP
+says 'so is an AUX trace' 1 'AUX trace.*perf inject' damaged data '\x46'
+says 'a record of no known type' 1 'it is damaged' damaged data '\xff\xff'
+says 'a record without a size' 1 'it is damaged' damaged data+6 '\0\0'
+says 'zeroes among the records' 1 'it is damaged' damaged data '\0\0\0\0\0\0\0\0'
+attrs=$(od -An -tu8 -j24 -N8 "$fixtures/format-1.data")
+says 'samples that are shorter than their event says' 1 'it is damaged' damaged attrs+26 '\xff'
+says 'samples with members from the future' 1 'upgrade kcgmap' damaged "$attrs+31" '\x01'
+says 'a missing --symfs is an error' 2 "symfs: 'nonesuch': No such file" kcgmap perf report --symfs nonesuch
+
+if ! perf record -NB -e cpu-clock:u -o probe true &>/dev/null; then
+	skip 'recordings of this perf' 'perf may not record here'
+	finish
+fi
+cc -O0 -fno-omit-frame-pointer -o burn "$TESTS/node/images/burn.c"
+# Processes that fork, run other programs and rename themselves.
+load=(sh -c './burn w.one 60 & ./burn "w.two words" 40; (./burn w.three 30); wait')
+record=(perf record -N --no-bpf-event --all-cgroups -F 999)
+kinds=(-g '-g -z' '-g --threads' '--threads -z' '--call-graph dwarf' '-g -m 1' '-d -W -I --phys-data'
+	'-e page-faults:u' '-e {page-faults,minor-faults}:uS' '--no-timestamp --per-thread')
+if "${record[@]}" -e cpu-clock:u --call-graph fp,defer -o probe true &>/dev/null; then
+	kinds+=('--call-graph fp,defer')
+fi
+for kind in "${kinds[@]}"; do
+	rm -rf perf.data
+	[[ $kind != *--per-thread ]] && command=("${load[@]}") || command=(./burn w.one 60)
+	# shellcheck disable=SC2086  # several words
+	"${record[@]}" -e cpu-clock:u $kind -- "${command[@]}" &>log || note "$(<log)"
+	check_totals "$kind" perf.data
+done
+
+for kind in -z -g; do
+	"${record[@]}" -e cpu-clock:u,page-faults:u "$kind" -o - -- sh -c '"$@" >/dev/null' - "${load[@]}" >piped 2>log
+	check_totals "a pipe with $kind" piped
+done
+check_match "a pipe's functions have names" ';w\.one;.*;main;work;' "$(kcgmap perf report -i piped -o folded -e cpu-clock 2>log)"
+head -c -300 piped | head -c -3 >short
+says 'a pipe that ends within a record is read up to there' 0 'short is unfinished.*samples of' kcgmap perf report -i short
+objcopy --redefine-sym work=impostor burn other
+mv other burn
+check_eq 'and another file at their path gives them none' '0 some' "$(kcgmap perf report -i piped -o folded \
+	-e cpu-clock 2>log | awk '/impostor/ { wrong++ } END { print wrong + 0, NR ? "some" : "none" }')"
+
+"${record[@]}" -e cpu-clock:u --call-graph dwarf --no-no-buildid-cache -o cached ./burn w.cached 100 &>log
+mv .debug elsewhere
+printf '[call-graph]\norder = caller\n[buildid]\n\tdir = %s/elsewhere\n' "$work" >.perfconfig
+rm burn
+check_match "a deleted program is unwound and named from perf's cache, in its buildid.dir" \
+	';w\.cached;_start;.*;main;impostor;' "$(kcgmap perf report -i cached -o folded 2>log)"
+finish
