@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * bpf LAYOUT [floods]: what is particular to the BPF table. The cases that it shares
+ * bpf LAYOUT [floods|races]: what is particular to the BPF table. The cases that it shares
  * with the module are in library.c and tracking.c.
  */
 #include <bpf/bpf.h>
@@ -350,6 +350,46 @@ static void a_users_flood_takes_no_real_pods_slot(STATE)
 	assert_true(stats.overflows && stats.recycled);
 }
 
+/* The programs of kcgmap-slow-sweep linger just before and after they write this thread's word. */
+#define SLOW_TID 31000
+
+static void move_to_and_fro(pid_t pid, const int64_t *ids)
+{
+	cg_changed = NULL;
+	for (unsigned int i = 0;; i ^= 1) {
+		cg_move(container_path(i + 1, 1), pid);
+		for (uint64_t end = now_ns() + 5000000; now_ns() < end;)
+			must(kcgmap_lookup(map, pid) != ids[!i]);
+	}
+}
+
+static void a_slow_sweep_brings_no_old_answer_back(STATE)
+{
+	int64_t ids[2];
+	pid_t pid, mover;
+
+	setenv("KCGMAP_PROGRAM", "kcgmap-slow-sweep", 1);
+	kcgmap_close(map);
+	assert_int_equal(fresh_bpf_table(NULL), 0);
+	for (int i = 0; i < 2; i++)
+		assert_true((ids[i] = kcgmap_lookup(map, child_start(container_path(i + 1, 1)))) >
+			    0);
+	must(!write_file("/proc/sys/kernel/ns_last_pid", fmt("%d", SLOW_TID - 1)));
+	pid = child_start(NULL);
+	assert_int_equal(pid, SLOW_TID);
+	mover = fork();
+	if (!mover)
+		move_to_and_fro(pid, ids);
+	/* Each daemon starts with a sweep. */
+	for (int i = 0; i < 6; i++)
+		bpf_daemon_start("--bpf=true", NULL);
+	unsetenv("KCGMAP_PROGRAM");
+	kill(mover, SIGKILL);
+	assert_int_equal(child_wait(mover), 128 + SIGKILL);
+	assert_true(eventually(metric("bpf_lost_events_total{cause=\"race\"}") > 0));
+	assert_true(eventually(kcgmap_lookup(map, pid) > 0));
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -367,12 +407,19 @@ int main(int argc, char **argv)
 		bpf_test(a_full_ring_is_counted_and_mended),
 		bpf_test(a_users_flood_takes_no_real_pods_slot),
 	};
+	const struct CMUnitTest races[] = {
+		bpf_test(a_slow_sweep_brings_no_old_answer_back),
+	};
 	int failed;
 
 	must(argc == 2 || argc == 3);
 	cg_mount(argv[1]);
-	failed = argc == 2 ? cmocka_run_group_tests(tests, NULL, NULL) :
-			     cmocka_run_group_tests(floods, NULL, NULL);
+	if (argc == 2)
+		failed = cmocka_run_group_tests(tests, NULL, NULL);
+	else if (!strcmp(argv[2], "floods"))
+		failed = cmocka_run_group_tests(floods, NULL, NULL);
+	else
+		failed = cmocka_run_group_tests(races, NULL, NULL);
 	bpf_remove();
 	cg_unmount();
 	return failed;

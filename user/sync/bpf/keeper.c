@@ -79,9 +79,9 @@ static void *keep(void *context)
 		{ .fd = keeper->ring_fd, .events = POLLIN },
 		{ .fd = keeper->listener, .events = POLLIN },
 	};
-	int64_t last_round = now_ms();
+	int64_t last_round = now_ms() - ROUND_MS;
 
-	while (poll(fds, ARRAY_SIZE(fds), ROUND_MS) < 0 || !fds[0].revents) {
+	do {
 		pthread_mutex_lock(&keeper->lock);
 		take_facts_and_serve(keeper, fds[2].revents);
 		if (now_ms() - last_round >= ROUND_MS) {
@@ -89,7 +89,7 @@ static void *keep(void *context)
 			last_round = now_ms();
 		}
 		pthread_mutex_unlock(&keeper->lock);
-	}
+	} while (poll(fds, ARRAY_SIZE(fds), ROUND_MS) < 0 || !fds[0].revents);
 	return NULL;
 }
 

@@ -95,11 +95,14 @@ struct shared_state {
 	__u64 nr_ring_full;
 	__u64 nr_no_slot;
 	__u64 nr_races; /* a thread kept changing while its word was written */
+	__u64 nr_claims; /* no less than the entries of the map of claims */
 	__u8 occupied[NR_SLOTS]; /* a sweep has found a live thread there */
+	__u8 retired[NR_SLOTS]; /* waits to be freed */
 
 	/* The programs don't use these. */
 	__u64 signature;
 	__u64 best_rank; /* of a workload in any hierarchy */
+	__u64 retired_ns; /* when the slots in @retired were retired, or 0 if none waits */
 	__u8 worth[NR_ENTRIES];
 	char bare_node[4096];
 };

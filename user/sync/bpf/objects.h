@@ -70,6 +70,13 @@ static inline void set_slot(struct objects *objects, uint32_t slot, int64_t valu
 	set_cell(objects, SLOTS_AT + slot, value);
 }
 
+/* The host's clock, which isn't ours in a time namespace. */
+static inline uint64_t objects_clock(struct objects *objects)
+{
+	objects_run(objects, RUN_FILL, 0, 0, 0);
+	return objects->state->clock_ns;
+}
+
 /* Record a change to workload @id, or with 0 to any workload, and raise the generation. */
 void objects_log_change(struct objects *objects, int64_t id);
 

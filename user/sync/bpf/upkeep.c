@@ -2,8 +2,9 @@
 /*
  * A place's slot may come to hold "in no pod" or an old workload, so a reader can't
  * tell by comparison that it was used again. It is therefore freed in steps. First
- * it is retired, and the programs stop using it. A round later its key and the words
+ * it is retired, and the programs stop using it. A second later its key and the words
  * that lead to it are cleared. Then it waits at the end of the queue of free slots.
+ * The shared state says how far this has come, so any daemon can take the next step.
  */
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -17,6 +18,8 @@
 /* The words are mapped a piece at a time, since all that is mapped counts as resident. */
 #define WINDOW_CELLS (128 * 1024)
 #define ROUNDS_PER_CHECK 60
+/* No program that found a place in use before it was retired is still running after this. */
+#define GRACE_NS 900000000
 
 static void sweep(struct facts *facts)
 {
@@ -118,7 +121,7 @@ static int by_worth(const void *a, const void *b)
  * No place with a live thread is taken. Those that no word leads to go first, then those
  * outside pods, then the oldest.
  */
-static void retire_some(struct upkeep *upkeep, struct facts *facts, uint32_t first, uint32_t end)
+static void retire_some(struct facts *facts, uint32_t first, uint32_t end)
 {
 	struct objects *objects = facts->workloads->objects;
 	uint32_t nr_free = 0, nr_retired = 0, slot;
@@ -146,20 +149,22 @@ static void retire_some(struct upkeep *upkeep, struct facts *facts, uint32_t fir
 			set_slot(objects, slot, -ESTALE);
 			nr_retired++;
 		}
-		upkeep->retired[slot] = objects->slots[slot] == -ESTALE;
+		objects->state->retired[slot] = objects->slots[slot] == -ESTALE;
 	}
-	upkeep->any_retired |= nr_retired;
+	if (nr_retired)
+		objects->state->retired_ns = objects_clock(objects);
 	free(candidates);
 }
 
-static void expire_word(struct objects *objects, uint32_t tid, int64_t word, void *retired)
+static void expire_word(struct objects *objects, uint32_t tid, int64_t word, void *unused)
 {
-	if (((const bool *)retired)[word & KCGMAP_SLOT_MASK])
+	(void)unused;
+	if (objects->state->retired[word & KCGMAP_SLOT_MASK])
 		objects_run(objects, RUN_EXPIRE, tid, word, 0);
 }
 
 /* The keys are listed first, since a deletion would make the listing start over. */
-static void delete_keys(struct objects *objects, const bool *retired)
+static void delete_keys(struct objects *objects)
 {
 	const uint32_t capacity = USER_PLACES + NODE_PLACES;
 	uint64_t *keys = xcalloc(capacity, sizeof(*keys));
@@ -173,7 +178,7 @@ static void delete_keys(struct objects *objects, const bool *retired)
 	for (uint32_t i = 0; !objects->err && i < count; i++) {
 		uint32_t slot = places[i] & KCGMAP_SLOT_MASK;
 
-		if (slot < FIRST_NODE_WORKLOAD && retired[slot] &&
+		if (slot < FIRST_NODE_WORKLOAD && objects->state->retired[slot] &&
 		    bpf_map_delete_elem(objects->fds[MAP_PLACES], &keys[i]) && errno != ENOENT)
 			objects->err = -errno;
 	}
@@ -181,31 +186,33 @@ static void delete_keys(struct objects *objects, const bool *retired)
 	free(keys);
 }
 
-static void free_retired(struct upkeep *upkeep, struct objects *objects)
+static void free_retired(struct objects *objects)
 {
-	delete_keys(objects, upkeep->retired);
-	visit_words(objects, upkeep->retired, expire_word);
+	delete_keys(objects);
+	visit_words(objects, NULL, expire_word);
 	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
-		if (upkeep->retired[slot] && !objects->err)
+		if (objects->state->retired[slot] && !objects->err)
 			objects_run(objects, RUN_RELEASE, slot, 0, 0);
-	memset(upkeep->retired, 0, sizeof(upkeep->retired));
-	upkeep->any_retired = false;
+	objects->state->retired_ns = 0;
 }
 
 void upkeep_round(struct upkeep *upkeep, struct facts *facts)
 {
 	struct workloads *workloads = facts->workloads;
-	bool touched = upkeep->any_retired;
+	const struct shared_state *state = workloads->objects->state;
+	bool touched = state->retired_ns;
 
-	if (touched)
-		free_retired(upkeep, workloads->objects);
-	retire_some(upkeep, facts, FIRST_USER_PLACE, FIRST_NODE_PLACE);
-	retire_some(upkeep, facts, FIRST_NODE_PLACE, FIRST_NODE_WORKLOAD);
+	if (touched && objects_clock(workloads->objects) - state->retired_ns >= GRACE_NS)
+		free_retired(workloads->objects);
+	if (!state->retired_ns) {
+		retire_some(facts, FIRST_USER_PLACE, FIRST_NODE_PLACE);
+		retire_some(facts, FIRST_NODE_PLACE, FIRST_NODE_WORKLOAD);
+	}
 	upkeep->nr_skipped = objects_nr_skipped(workloads->objects);
 	if (count_troubles(upkeep, facts) != upkeep->troubles || workloads->has_room_again) {
 		upkeep->nr_mendings++;
 		upkeep_mend(upkeep, facts);
-	} else if (touched || upkeep->any_retired) {
+	} else if (touched || state->retired_ns) {
 		/* A thread may have come to a place, or to an id, just as that was cleared. */
 		sweep(facts);
 	} else if (!(++upkeep->rounds % ROUNDS_PER_CHECK)) {

@@ -11,13 +11,11 @@ struct upkeep {
 	uint64_t nr_mendings;
 	uint64_t troubles; /* the sum of all counts of lost events, at the last mending */
 	unsigned int rounds;
-	bool any_retired;
-	bool retired[FIRST_NODE_WORKLOAD]; /* in the last round, to be freed in the next */
 };
 
 /* Give every live thread its word again, and find the workloads that have ended unseen. */
 void upkeep_mend(struct upkeep *upkeep, struct facts *facts);
-/* Do what is due. Rounds must be about a second apart, so that no program runs across two. */
+/* Do what is due. Call it at the start, and then about once a second. */
 void upkeep_round(struct upkeep *upkeep, struct facts *facts);
 
 #endif /* KCG_BPF_UPKEEP_H */

@@ -6,6 +6,11 @@
  * writer stores the word, has a full barrier, and then looks at the thread's
  * place again. Whoever stores last has therefore seen the last move.
  *
+ * A sweep or an exec could still be held up just before its store, while a move
+ * comes and goes, and then bring the old answer back for a moment. So these two
+ * first claim the thread, and a move that finds a claim for another place makes
+ * that place stale.
+ *
  * The verifier checks a function that isn't static only once, however often it
  * is called, which is what allows long walks. On 5.10 such a function takes only
  * numbers, so kernel addresses are passed as __u64.
@@ -60,6 +65,8 @@ MAP(node_slots, QUEUE, NODE_PLACES, 0, 4, 0);
 MAP(user_slots, QUEUE, USER_PLACES, 0, 4, 0);
 MAP(facts, RINGBUF, RING_BYTES, 0, 0, 0);
 MAP(scratches, PERCPU_ARRAY, NR_CONTEXTS, 4, sizeof(struct scratch), 0);
+/* From a thread's id to the place that a sweep or an exec is about to store in its word. */
+MAP(claims, HASH, 1024, 4, 8, 0);
 MAP(always_empty, HASH, 1, 4, 4, 0);
 
 static __always_inline void *element(void *map, __u32 index)
@@ -253,6 +260,15 @@ __noinline int is_made_by_user(__u64 cset, __u32 n)
 	return cgrp && owner_of((void *)cgrp);
 }
 
+/* The daemon closes the table from the first slot on, and may have passed @slot already. */
+static __always_inline void store_slot(const struct shared_state *state, __u32 slot, __s64 answer)
+{
+	store_cell(SLOTS_AT + slot, answer);
+	full_barrier(state);
+	if (answer_of(SLOT_UNSEEN) == -ENODEV)
+		store_cell(SLOTS_AT + slot, -ENODEV);
+}
+
 /* Return: the new place, or a slot that says why there is none. The daemon mends those. */
 static __always_inline __s64 new_place(struct shared_state *state, struct scratch *scratch,
 				       __u64 key, __u32 context)
@@ -267,11 +283,7 @@ static __always_inline __s64 new_place(struct shared_state *state, struct scratc
 		__sync_fetch_and_add(&state->nr_no_slot, 1);
 		return SLOT_OVERFLOW;
 	}
-	store_cell(SLOTS_AT + slot, -EAGAIN);
-	full_barrier(state);
-	/* The daemon closes the table from the first slot on, and may have passed this one. */
-	if (answer_of(SLOT_UNSEEN) == -ENODEV)
-		store_cell(SLOTS_AT + slot, -ENODEV);
+	store_slot(state, slot, -EAGAIN);
 
 	scratch->fact.slot = slot;
 	scratch->fact.serial = 0;
@@ -312,16 +324,64 @@ static __always_inline void store_word(__u32 tid, __s64 place, __s64 since)
 	store_cell(TIDS_AT + tid, since > place ? since : place);
 }
 
-/* Within one workload a thread keeps its time, so that its earlier samples stay valid. */
+/* Whether @word gives the answer of @place, through that slot or another. */
+static __always_inline bool leads_to(__s64 word, __s64 place)
+{
+	__s64 answer = answer_of(word);
+
+	return answer <= word && (!((word ^ place) & KCGMAP_SLOT_MASK) ||
+				  (answer >= 0 && answer == answer_of(place)));
+}
+
+/*
+ * Within one workload a thread keeps its word, so that its earlier samples stay valid.
+ * Readers rely on a word getting a later time whenever it gets another slot.
+ */
 static __always_inline void change_word(__u32 tid, __s64 place)
 {
-	__s64 word = load_cell(TIDS_AT + tid), answer = answer_of(place);
-
-	if (answer >= 0 && answer == answer_of(word) && answer <= word)
-		store_cell(TIDS_AT + tid,
-			   (word & ~(__s64)KCGMAP_SLOT_MASK) | (place & KCGMAP_SLOT_MASK));
-	else
+	if (!leads_to(load_cell(TIDS_AT + tid), place))
 		store_word(tid, place, word_at(bpf_ktime_get_ns(), 0));
+}
+
+/* The id @tid has come to @place. Make a claim for any other place harmless. */
+__noinline int overrule_claim(__u32 tid, __s64 place)
+{
+	struct shared_state *state = element(&shared, 0);
+	__s64 *found = bpf_map_lookup_elem(&claims, &tid);
+	__u32 slot = found ? ONCE(*found) & KCGMAP_SLOT_MASK : 0;
+
+	if (state && slot >= FIRST_USER_PLACE && slot != (place & KCGMAP_SLOT_MASK)) {
+		store_slot(state, slot, -ESTALE);
+		__sync_fetch_and_add(&state->nr_races, 1);
+	}
+	return 0;
+}
+
+static __always_inline bool has_id(struct task_struct *task, __u32 tid)
+{
+	return BPF_CORE_READ(task, thread_pid) && (__u32)BPF_CORE_READ(task, pid) == tid;
+}
+
+/* Change a word while its thread may be moved. Return: whether nothing came in between. */
+static __always_inline bool change_claimed_word(struct shared_state *state, __u64 task, __u32 tid,
+						__s64 place, __u32 context)
+{
+	bool stands = false;
+
+	/* The daemon could fill a pending slot just after a move had made it stale. */
+	if (context != IN_SWEEP && answer_of(place) == -EAGAIN)
+		return false;
+	__sync_fetch_and_add(&state->nr_claims, 1);
+	if (!bpf_map_update_elem(&claims, &tid, &place, BPF_NOEXIST)) {
+		full_barrier(state);
+		stands = has_id((void *)task, tid) && place_of(task, context) == place;
+		if (stands)
+			change_word(tid, place);
+		full_barrier(state);
+		bpf_map_delete_elem(&claims, &tid);
+	}
+	__sync_fetch_and_add(&state->nr_claims, -1);
+	return stands;
 }
 
 /*
@@ -342,29 +402,39 @@ __noinline int track(__u64 address, __u32 context)
 	struct shared_state *state = element(&shared, 0);
 	struct task_struct *task = (void *)address;
 	__u32 tid = BPF_CORE_READ(task, pid);
-	__s64 word = load_cell(TIDS_AT + tid), place, stored;
+	__s64 word = load_cell(TIDS_AT + tid), place, before;
 
 	if (!state || !ONCE(state->tracking) ||
 	    (context != IN_FORK && is_left_alone(state, task, word)))
 		return 0;
 	place = place_of(address, context);
-	if (context == IN_SWEEP)
+	if (context == IN_SWEEP) {
 		state->occupied[place & KCGMAP_SLOT_MASK] = 1;
-	if (context != IN_FORK && !((word ^ place) & KCGMAP_SLOT_MASK) && answer_of(word) <= word)
+		state->occupied[word & KCGMAP_SLOT_MASK] = 1;
+	} else {
+		full_barrier(state);
+		if (ONCE(state->nr_claims))
+			overrule_claim(tid, place);
+	}
+	if (context != IN_FORK && leads_to(load_cell(TIDS_AT + tid), place))
 		return 0;
 
 	for (int i = 0; i < MAX_ATTEMPTS; i++) {
+		bool stored = true;
+
 		if (context == IN_FORK)
 			store_word(tid, place, word_at(BPF_CORE_READ(task, start_time), 0));
-		else
+		else if (context == IN_CGROUP_OP)
 			change_word(tid, place);
-		stored = place;
+		else
+			stored = change_claimed_word(state, address, tid, place, context);
+		before = place;
 		full_barrier(state);
 		/* If the thread has lost its id, the word may have been its successor's. */
-		if (!BPF_CORE_READ(task, thread_pid) || (__u32)BPF_CORE_READ(task, pid) != tid)
+		if (!has_id(task, tid))
 			break;
 		place = place_of(address, context);
-		if (place == stored)
+		if (stored && place == before)
 			return 0;
 	}
 	change_word(tid, SLOT_PENDING);
@@ -495,7 +565,7 @@ int on_fork(__u64 *args)
 	struct task_struct *task = (void *)args[0];
 	__s64 place = state ? known_place_of(state, task) : 0;
 
-	if (place) {
+	if (place && !ONCE(state->nr_claims)) {
 		store_word(task->pid, place, word_at(task->start_time, 0));
 		full_barrier(state);
 		if (known_place_of(state, task) == place)
@@ -620,8 +690,12 @@ int fill(__u64 *args)
 SEC("raw_tp/none")
 int release(__u64 *args)
 {
+	struct shared_state *state = element(&shared, 0);
 	__u32 slot = args[0];
 
+	if (!state)
+		return 0;
+	state->retired[slot & KCGMAP_SLOT_MASK] = 0;
 	store_cell(SLOTS_AT + slot, -ESRCH);
 	return slot < FIRST_NODE_PLACE ? bpf_map_push_elem(&user_slots, &slot, 0) :
 					 bpf_map_push_elem(&node_slots, &slot, 0);
