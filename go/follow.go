@@ -13,7 +13,7 @@ const retryInterval = 500 * time.Millisecond
 
 // A follower moves a Map between back ends. An unloaded module can describe nothing, so the
 // follower has each workload described as soon as it changes, and keeps those descriptions in
-// its history when it leaves. Everything here but wait runs under the Map's lock.
+// its history when it leaves. Everything here but wait and askForTable runs under the Map's lock.
 type follower struct {
 	history history
 	file    *namesSource // for names that come when a workload's back end has gone
@@ -29,13 +29,23 @@ type follower struct {
 func (m *Map) startFollowing() {
 	f := &follower{file: newNamesSource(), stopped: make(chan struct{})}
 	m.follower = f
-	events, _ := m.followOnce()
+	events, _ := m.followOnce(nil)
 	go func() {
 		buffer := make([]byte, 4096)
-		for open := true; open; events, open = m.followOnce() {
+		for open := true; open; events, open = m.followOnce(m.askForTable()) {
 			f.wait(events, buffer)
 		}
 	}()
+}
+
+// askForTable returns the BPF table if that would be a step up, or nil. It runs without the
+// lock, since a daemon that is stopped keeps it waiting.
+func (m *Map) askForTable() *backend {
+	if m.Backend() != NamesFile {
+		return nil
+	}
+	b, _ := openBPF(m.flags)
+	return b
 }
 
 // wait returns after a change or a retryInterval, or once the back end has been closed.
@@ -57,8 +67,9 @@ func (f *follower) stop() {
 	}
 }
 
-// followOnce returns what to wait for, and whether the Map is still open.
-func (m *Map) followOnce() (*os.File, bool) {
+// followOnce moves to the module, or else to table, which may be nil. It returns what to wait
+// for, and whether the Map is still open.
+func (m *Map) followOnce(table *backend) (*os.File, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f := m.follower
@@ -66,10 +77,10 @@ func (m *Map) followOnce() (*os.File, bool) {
 		return nil, false
 	}
 	m.leaveUnloaded()
-	if now := time.Now(); !now.Before(f.retry) {
+	if now := time.Now(); !now.Before(f.retry) || table != nil {
 		f.retry = now.Add(retryInterval)
 		f.closePrevious()
-		if better := openBetter(m.flags, m.Backend()); better != nil {
+		if better := openBetter(m.flags, m.Backend(), table); better != nil {
 			f.history.add(m.current.Load().described())
 			f.previous = m.moveTo(better)
 		}
@@ -81,14 +92,14 @@ func (m *Map) followOnce() (*os.File, bool) {
 	return events, true
 }
 
-// openBetter returns a back end that is better than one of the kind given, or nil.
-func openBetter(flags Flags, than Backend) *backend {
+// openBetter returns the module or table if that is better than the kind given, or nil.
+func openBetter(flags Flags, than Backend, table *backend) *backend {
 	if than == Mapped || than == Ioctl {
 		return nil
 	}
 	b, _ := openModule(flags)
-	if b == nil && than != BPF && flags&RequireModule == 0 {
-		b, _ = openBPF(flags)
+	if b == nil && than != BPF {
+		return table
 	}
 	return b
 }
@@ -111,7 +122,7 @@ func (m *Map) leaveUnloaded() bool {
 		f.history.add(old.described())
 		f.left = old
 	}
-	next := openBetter(m.flags, NamesFile)
+	next := openBetter(m.flags, NamesFile, nil)
 	if next == nil && m.flags&RequireModule == 0 {
 		next = &backend{kind: NamesFile, source: f.file}
 	}

@@ -85,6 +85,20 @@ enum kcgmap_backend {
 
 enum kcgmap_backend kcgmap_get_backend(const struct kcgmap *map);
 
+/**
+ * kcgmap_get_table_error() - why @map reads /proc and not the daemon's BPF table
+ *
+ * Return:
+ *   0            it doesn't read /proc, or its flags rule the table out
+ *   -ENOENT      no daemon serves a table
+ *   -EACCES      the caller is neither root nor in the daemon's group
+ *   -EPERM       the kernel withheld the descriptor, as SELinux may
+ *   -ETIMEDOUT   the daemon hasn't answered; it may be stopped
+ *   -EOPNOTSUPP  the caller is in another pid namespace, without KCGMAP_HOST_TIDS
+ *   or the negative errno of a call that failed
+ */
+int kcgmap_get_table_error(const struct kcgmap *map);
+
 /* How often KCGMAP_FOLLOW has moved @map. After each move, workloads have new ids. */
 uint32_t kcgmap_get_moves(const struct kcgmap *map);
 

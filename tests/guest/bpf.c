@@ -14,7 +14,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/backends.h"
@@ -107,6 +111,8 @@ static int backend_for_group(gid_t group, pid_t target)
 	become_user(NOBODY, group);
 	map = kcgmap_open(0);
 	must(map && is_in(target, container_path(1, 1)));
+	must(kcgmap_get_table_error(map) ==
+	     (kcgmap_get_backend(map) == KCGMAP_BACKEND_BPF ? 0 : -EACCES));
 	_exit(kcgmap_get_backend(map));
 }
 
@@ -214,6 +220,105 @@ static void starts_anew_when_its_files_are_lost(STATE)
 	map = kcgmap_open(0);
 	assert_in(pid, container_path(1, 1));
 	assert_int_not_equal(kcgmap_lookup(map, pid), id);
+}
+
+static bool is_healthy(void)
+{
+	return !system("timeout 30 wget -qO/dev/null http://127.0.0.1:" BPF_METRICS_PORT
+		       "/healthz 2>/dev/null");
+}
+
+static bool doctor_says(const char *text)
+{
+	return !system(fmt("kcgmap doctor --sources=files | grep -q \"%s\"", text));
+}
+
+/* In this test a full /run is one that has no inode left, for which the tmpfs needs no filler. */
+static void set_run_full(bool full)
+{
+	struct statvfs fs;
+
+	must(!statvfs("/run", &fs));
+	must(!mount(NULL, "/run", NULL, MS_REMOUNT,
+		    fmt("nr_inodes=%lu",
+			full ? (unsigned long)(fs.f_files - fs.f_ffree) : 100000)));
+}
+
+static void loses_nothing_to_a_full_disk(STATE)
+{
+	pid_t ended = brief_process(container_path(1, 1)), brief, live;
+
+	set_run_full(true);
+	cg_remove(pod_path(1));
+	brief = brief_process(container_path(2, 1));
+	cg_remove(pod_path(2));
+	live = child_start(container_path(3, 1));
+	assert_int_equal(kcgmap_lookup(map, live), -EAGAIN);
+	assert_true(eventually(!is_healthy()));
+	assert_true(doctor_says("No space left"));
+	assert_in(ended, container_path(1, 1));
+
+	set_run_full(false);
+	assert_true(eventually(is_in(live, container_path(3, 1))));
+	assert_in(brief, container_path(2, 1));
+	assert_true(described(kcgmap_lookup(map, ended))->flags & KCGMAP_WORKLOAD_ENDED);
+	assert_true(described(kcgmap_lookup(map, brief))->flags & KCGMAP_WORKLOAD_ENDED);
+	assert_true(eventually(is_healthy()));
+}
+
+static void loses_nothing_to_a_lack_of_descriptors(STATE)
+{
+	pid_t ended = brief_process(container_path(1, 1)), live;
+	struct rlimit usual, none;
+
+	must(!prlimit(bpf_daemon_pid(), RLIMIT_NOFILE, NULL, &usual));
+	/* poll() takes no more descriptors than the limit, and all below this one are in use. */
+	none = (struct rlimit){ 8, usual.rlim_max };
+	must(!prlimit(bpf_daemon_pid(), RLIMIT_NOFILE, &none, NULL));
+	cg_changed = NULL;
+	live = child_start(container_path(2, 1));
+	assert_false(bpf_settle());
+	assert_int_equal(kcgmap_lookup(map, live), -EAGAIN);
+	must(!prlimit(bpf_daemon_pid(), RLIMIT_NOFILE, &usual, NULL));
+	assert_true(eventually(is_in(live, container_path(2, 1))));
+	assert_in(ended, container_path(1, 1));
+	bpf_daemon_start(NULL, NULL);
+}
+
+static unsigned int nr_sockets(void)
+{
+	unsigned int count = 0;
+	struct stat st;
+
+	for (int fd = 0; fd < 100; fd++)
+		count += !fstat(fd, &st) && S_ISSOCK(st.st_mode);
+	return count;
+}
+
+/* The daemon stays stopped until all calls have returned, so none of them has waited for it. */
+static void a_stopped_daemon_holds_up_no_reader(STATE)
+{
+	pid_t pid = child_start(container_path(1, 1)), child;
+	unsigned int before = nr_sockets();
+	struct kcgmap *follower;
+
+	must(!kill(bpf_daemon_pid(), SIGSTOP) && waitpid(bpf_daemon_pid(), NULL, WUNTRACED) > 0);
+	follower = kcgmap_open(KCGMAP_FOLLOW);
+	must(kcgmap_get_table_error(follower) == -ETIMEDOUT);
+	for (uint64_t end = now_ns() + 1500000000; now_ns() < end;) {
+		must(!strcmp(cgroup_of(follower, kcgmap_lookup(follower, pid)),
+			     container_path(1, 1)));
+		child = fork();
+		if (!child)
+			_exit(0);
+		must(!child_wait(child));
+		/* All the while its request for the table stands. */
+		must(nr_sockets() == before + 1);
+	}
+	must(!kill(bpf_daemon_pid(), SIGCONT));
+	assert_true(eventually(kcgmap_get_backend(follower) == KCGMAP_BACKEND_BPF));
+	assert_int_equal(kcgmap_get_table_error(follower), 0);
+	kcgmap_close(follower);
 }
 
 static void gives_way_to_the_module_and_comes_back(STATE)
@@ -400,6 +505,9 @@ int main(int argc, char **argv)
 		bpf_test(goes_on_while_the_daemon_is_dead),
 		bpf_test(covers_threads_from_before_the_daemon),
 		bpf_test(starts_anew_when_its_files_are_lost),
+		bpf_test(loses_nothing_to_a_full_disk),
+		bpf_test(loses_nothing_to_a_lack_of_descriptors),
+		bpf_test(a_stopped_daemon_holds_up_no_reader),
 		bpf_test(gives_way_to_the_module_and_comes_back),
 		bpf_test(serves_the_group_of_the_names_file),
 	};

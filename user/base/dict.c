@@ -80,6 +80,20 @@ struct dict_entry *dict_intern(struct dict *dict, const void *key, size_t len, s
 	return entry;
 }
 
+void dict_remove(struct dict *dict, const void *key, size_t len)
+{
+	struct dict_entry *entry = find(dict, key, len), **link;
+
+	if (!entry)
+		return;
+	for (link = bucket(dict, key, len); *link != entry; link = &(*link)->next)
+		;
+	*link = entry->next;
+	dict->entries[entry->index] = dict->entries[--dict->count];
+	dict->entries[entry->index]->index = entry->index;
+	free(entry);
+}
+
 void dict_retain(struct dict *dict, bool (*keep)(void *value))
 {
 	size_t count = dict->count;

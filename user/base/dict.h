@@ -51,6 +51,9 @@ static inline void *dict_at(const struct dict *dict, size_t index)
 	return dict->entries[index]->value;
 }
 
+/* Remove @key, if it is there. The last entry takes its place in the order. */
+void dict_remove(struct dict *dict, const void *key, size_t len);
+
 /* Remove the entries for which @keep, having freed what they own, returns false. */
 void dict_retain(struct dict *dict, bool (*keep)(void *value));
 

@@ -25,13 +25,16 @@ bool check_backend(struct diagnosis *diagnosis, const struct settings *settings)
 		reason = reason ?: xstrdup("no daemon serves one; " FIX_DAEMON);
 	}
 	add_fact(diagnosis, "backend",
-		 json_pack("{ss so}", "name", name, "no_bpf_table", text_json(reason)), "%s",
-		 summary);
+		 json_pack("{ss so}", "name", name, "no_bpf_table",
+			   text_json(has_table ? NULL : reason)),
+		 "%s", summary);
 	if (stats.overflows)
 		add_finding(diagnosis, LEVEL_WARNING, "look for a user who makes cgroups in a loop",
 			    "%" PRIu64 " times a cgroup was past one of the BPF table's limits",
 			    stats.overflows);
-	if (reason) {
+	if (has_table && reason) {
+		add_error(diagnosis, LEVEL_PROBLEM, reason);
+	} else if (reason) {
 		char *message = xasprintf("there is no BPF table: %s", reason);
 
 		add_error(diagnosis, LEVEL_NOTE, message);

@@ -103,8 +103,18 @@ void kcg_backend_close(struct kcg_backend *b);
 /* Close, unmap and free. */
 void kcg_backend_free(struct kcg_backend *b);
 
-/* With the flags of kcgmap_open(): the handle comes from another back end. */
+/* A handle's dealings with the daemon that may keep a BPF table. */
+struct kcg_daemon {
+	char *dir; /* where its files are */
+	int socket; /* a request that it hasn't answered yet, or -1 */
+	int refusal; /* as kcgmap_get_table_error(), of the last request */
+	int trouble; /* the errno that kept it from updating the table when it answered, or 0 */
+};
+
+/* With the flags of kcgmap_open(): the handle comes from another back end, so nothing may wait. */
 #define KCG_OPEN_MOVING (1U << 31)
+/* With KCGMAP_NO_TID_TABLE: the caller looks up no thread, so the BPF table will do. */
+#define KCG_OPEN_NO_THREADS (1U << 30)
 #define KCG_ANY_RANK (~0U)
 /*
  * Open the best back end that @flags allow and whose rank is below @limit. With
@@ -112,15 +122,15 @@ void kcg_backend_free(struct kcg_backend *b);
  * Return: 0 or a negative errno.
  */
 int kcg_backend_open(unsigned int flags, unsigned int limit, bool lenient,
-		     struct kcg_backend **backend);
+		     struct kcg_daemon *daemon, struct kcg_backend **backend);
 /* Whether @flags allow one that is preferred to @b. */
 bool kcg_backend_has_better(const struct kcg_backend *b, unsigned int flags);
 
 /* Each returns 0 or a negative errno: -ENOENT if that back end is absent. */
 int kcg_module_open(unsigned int flags, struct kcg_backend **backend);
-int kcg_bpf_open(unsigned int flags, struct kcg_backend **backend);
+int kcg_bpf_open(unsigned int flags, struct kcg_daemon *daemon, struct kcg_backend **backend);
 int kcg_procfs_open(unsigned int flags, struct kcg_backend **backend);
-/* The BPF table of the daemon whose files are in @dir. Return: 0 or a negative errno. */
-int kcg_bpf_open_in(const char *dir, bool with_tids, struct kcg_backend **backend);
+/* Withdraw the request for a table, if there is one. */
+void kcg_daemon_hang_up(struct kcg_daemon *daemon);
 
 #endif /* KCG_BACKEND_H */

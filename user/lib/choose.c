@@ -4,27 +4,39 @@
 
 #include "lib/backend.h"
 
-static const struct {
-	int (*open)(unsigned int flags, struct kcg_backend **backend);
-	unsigned int excluded_by; /* flags of kcgmap_open() */
-} backends[] = {
-	{ kcg_module_open, KCGMAP_NO_MODULE },
-	{ kcg_bpf_open, KCGMAP_NO_MODULE | KCGMAP_REQUIRE_MODULE | KCGMAP_NO_TID_TABLE },
-	{ kcg_procfs_open, KCGMAP_REQUIRE_MODULE },
+enum {
+	RANK_MODULE,
+	RANK_BPF,
+	RANK_PROCFS,
+	NR_RANKS
 };
-#define NR_BACKENDS (sizeof(backends) / sizeof(backends[0]))
+
+static bool is_allowed(unsigned int rank, unsigned int flags)
+{
+	if (rank == RANK_BPF && (flags & KCGMAP_NO_TID_TABLE) && !(flags & KCG_OPEN_NO_THREADS))
+		return false;
+	return (rank == RANK_PROCFS || !(flags & KCGMAP_NO_MODULE)) &&
+	       (rank == RANK_MODULE || !(flags & KCGMAP_REQUIRE_MODULE));
+}
 
 int kcg_backend_open(unsigned int flags, unsigned int limit, bool lenient,
-		     struct kcg_backend **backend)
+		     struct kcg_daemon *daemon, struct kcg_backend **backend)
 {
 	int err = -ENOENT;
 
-	for (unsigned int rank = 0; rank < limit && rank < NR_BACKENDS; rank++) {
-		if (flags & backends[rank].excluded_by)
+	for (unsigned int rank = 0; rank < limit && rank < NR_RANKS; rank++) {
+		if (!is_allowed(rank, flags))
 			continue;
-		err = backends[rank].open(flags, backend);
+		if (rank == RANK_MODULE)
+			err = kcg_module_open(flags, backend);
+		else if (rank == RANK_BPF)
+			err = kcg_bpf_open(flags, daemon, backend);
+		else
+			err = kcg_procfs_open(flags, backend);
 		if (!err)
 			(*backend)->rank = rank;
+		if (!err && rank == RANK_MODULE)
+			kcg_daemon_hang_up(daemon);
 		if (!err || (err != -ENOENT && !lenient))
 			break;
 	}
@@ -34,7 +46,7 @@ int kcg_backend_open(unsigned int flags, unsigned int limit, bool lenient,
 bool kcg_backend_has_better(const struct kcg_backend *b, unsigned int flags)
 {
 	for (unsigned int rank = 0; rank < b->rank; rank++)
-		if (!(flags & backends[rank].excluded_by))
+		if (is_allowed(rank, flags))
 			return true;
 	return false;
 }

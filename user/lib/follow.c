@@ -68,7 +68,7 @@ static void switch_to(struct kcgmap *map, struct kcg_backend *new)
 	struct kcg_backend *old = map->backend;
 	uint64_t seen = KCG_SEEN_NOTHING;
 
-	/* No lookup may give an id that a second unload would leave undescribed. */
+	/* Describe its workloads before a lookup can give their ids: it may be unloaded at once. */
 	if (new->table.header)
 		catch_up(f, new, &seen);
 	kcg_unwatch(map);
@@ -94,7 +94,7 @@ bool kcg_move(struct kcgmap *map, struct kcg_guard *guard)
 	if (gone)
 		remember(map->follower, old);
 	found = !kcg_backend_open(map->flags | KCG_OPEN_MOVING, gone ? KCG_ANY_RANK : old->rank,
-				  true, &new);
+				  true, &map->daemon, &new);
 	if (found)
 		switch_to(map, new);
 	if (found || just_gone)

@@ -4,6 +4,8 @@
  * the lookups that need malloc(), since their caller may be a signal handler that
  * has interrupted malloc(). A request goes through a pipe and brings a pipe for
  * its answer: both are safe in a handler, and the caller can give up at any time.
+ * The thread waits only in poll(), for the daemon's table too, so a daemon that
+ * is stopped holds up nothing.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -42,7 +44,9 @@ static void *follow(void *handle)
 {
 	struct kcgmap *map = handle;
 	struct kcg_follower *f = map->follower;
-	struct pollfd fds[] = { { f->requests[0], POLLIN, 0 }, { map->watch_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { f->requests[0], POLLIN, 0 },
+				{ map->watch_fd, POLLIN, 0 },
+				{ -1, POLLIN, 0 } };
 	int64_t due = 0;
 
 	pthread_setname_np(pthread_self(), "kcgmap-follow");
@@ -55,17 +59,18 @@ static void *follow(void *handle)
 		stopping = f->stopping;
 		if (!stopping && (fds[1].revents || now >= due))
 			kcg_keep_up(map, &guard);
-		if (!stopping && now >= due) {
+		if (!stopping && (fds[2].revents || now >= due)) {
 			kcg_move(map, &guard);
 			due = now + RETRY_MS;
 		}
 		retry = kcg_has_work_left(map);
+		fds[2].fd = map->daemon.socket;
 		kcg_leave(map, &guard);
 		if (stopping)
 			return NULL;
 
 		__atomic_store_n(&f->stuck, false, __ATOMIC_RELAXED);
-		poll(fds, 2, retry ? (int)(due - now) : -1);
+		poll(fds, 3, retry ? (int)(due - now) : -1);
 		if (fds[0].revents)
 			serve(map);
 	}
@@ -98,6 +103,8 @@ int kcg_follower_start(struct kcgmap *map)
 	int err = kcg_replace_fd(&f->news_fd, eventfd(f->news, EFD_CLOEXEC | EFD_NONBLOCK));
 
 	/* In a child, these are the parent's. */
+	if (f->requests[0] >= 0)
+		kcg_daemon_hang_up(&map->daemon);
 	close_requests(f);
 	f->stuck = false;
 	for (struct kcg_backend *b = map->backend; b; b = b->previous)
@@ -154,7 +161,10 @@ int64_t kcg_follower_ask(struct kcgmap *map, const struct kcg_question *q)
 	int64_t result = -EAGAIN;
 	int reply[2];
 
-	/* If the next signal waited too, the interrupted code might never get to go on. */
+	/*
+	 * While the thread is stuck, don't wait again: it may need a lock that the interrupted
+	 * code holds, and handlers that each wait a second would never let that code go on.
+	 */
 	if (recall(map, q, &result) || __atomic_load_n(stuck, __ATOMIC_RELAXED))
 		return result;
 	if (pipe2(reply, O_CLOEXEC | O_NONBLOCK))

@@ -6,6 +6,7 @@
 
 #include "lib/follow.h"
 #include "shared/bpf_files.h"
+#include "shared/names_file.h"
 #include "shared/util.h"
 #include "shared/workload.h"
 
@@ -14,12 +15,11 @@
 /* A cursor is a generation, below a mark that tells one back end's from the next one's. */
 #define GENERATION_BITS 44
 
-static int set_up(struct kcgmap *map, const char *own_table)
+static int set_up(struct kcgmap *map)
 {
 	struct kcg_guard guard;
 	/* Only absence falls back: missing rights shouldn't turn into quietly poorer answers. */
-	int err = own_table ? kcg_bpf_open_in(own_table, false, &map->backend) :
-			      kcg_backend_open(map->flags, KCG_ANY_RANK, false, &map->backend);
+	int err = kcg_backend_open(map->flags, KCG_ANY_RANK, false, &map->daemon, &map->backend);
 
 	if (!err && (map->flags & KCGMAP_FOLLOW) && !(map->follower = kcg_follower_new()))
 		err = -ENOMEM;
@@ -33,7 +33,7 @@ static int set_up(struct kcgmap *map, const char *own_table)
 	return err;
 }
 
-static struct kcgmap *new_handle(unsigned int flags, const char *own_table)
+static struct kcgmap *new_handle(unsigned int flags, const char *dir)
 {
 	struct kcgmap *map;
 	int err;
@@ -42,7 +42,8 @@ static struct kcgmap *new_handle(unsigned int flags, const char *own_table)
 	if (!map)
 		return NULL;
 	*map = (struct kcgmap){ .flags = flags, .watch_fd = -1, .watched_fd = -1 };
-	err = set_up(map, own_table);
+	map->daemon = (struct kcg_daemon){ .dir = strdup(dir), .socket = -1 };
+	err = map->daemon.dir ? set_up(map) : -ENOMEM;
 	if (err) {
 		kcgmap_close(map);
 		errno = -err;
@@ -58,12 +59,17 @@ KCG_EXPORT struct kcgmap *kcgmap_open(unsigned int flags)
 		errno = EINVAL;
 		return NULL;
 	}
-	return new_handle(flags, NULL);
+	return new_handle(flags, KCG_NAMES_DIR);
 }
 
-struct kcgmap *kcg_open_own_table(const char *dir)
+struct kcgmap *kcg_open_for_workloads(const char *dir, unsigned int flags)
 {
-	return new_handle(KCGMAP_NO_TID_TABLE, dir);
+	return new_handle(flags | KCGMAP_NO_TID_TABLE | KCG_OPEN_NO_THREADS, dir);
+}
+
+int kcg_table_trouble(const struct kcgmap *map)
+{
+	return map->daemon.trouble;
 }
 
 KCG_EXPORT void kcgmap_close(struct kcgmap *map)
@@ -85,6 +91,8 @@ KCG_EXPORT void kcgmap_close(struct kcgmap *map)
 		map->backend = b->previous;
 		kcg_backend_free(b);
 	}
+	kcg_daemon_hang_up(&map->daemon);
+	free(map->daemon.dir);
 	free(map);
 }
 
@@ -100,6 +108,13 @@ KCG_EXPORT uint32_t kcgmap_get_moves(const struct kcgmap *map)
 {
 	kcgmap_get_backend(map);
 	return __atomic_load_n(&map->moves, __ATOMIC_ACQUIRE);
+}
+
+KCG_EXPORT int kcgmap_get_table_error(const struct kcgmap *map)
+{
+	if (kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS)
+		return 0;
+	return __atomic_load_n(&map->daemon.refusal, __ATOMIC_RELAXED);
 }
 
 KCG_EXPORT int kcgmap_describe(struct kcgmap *map, int64_t id,

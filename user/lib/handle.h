@@ -41,6 +41,7 @@ struct kcgmap {
 
 	unsigned int flags;
 	struct kcg_local *local;
+	struct kcg_daemon daemon;
 	struct kcg_follower *follower; /* NULL without KCGMAP_FOLLOW */
 	int watch_fd; /* an epoll descriptor, or -1 until somebody waits */
 	int watched_fd; /* the back end's descriptor in it, or -1 */

@@ -34,12 +34,40 @@ struct kcgmap *open_map(unsigned int flags)
 	return NULL;
 }
 
+const char *explain_table_error(int err)
+{
+	switch (err) {
+	case -EACCES:
+		return "no permission to ask the daemon for it; run as root, or join the group in the daemon's setting 'group'";
+	case -EPERM:
+		return "the kernel withheld its descriptor; check the limit on open files, and that SELinux lets this process use the daemon's BPF maps";
+	case -ETIMEDOUT:
+		return "the daemon doesn't answer; check whether it is stopped or frozen";
+	case -EOPNOTSUPP:
+		return "it has only the host's thread ids; run in the host's pid namespace";
+	default:
+		return strerror(-err);
+	}
+}
+
+static bool is_refused_the_table(const struct kcgmap *map)
+{
+	int err = kcgmap_get_table_error(map);
+
+	return err && err != -ENOENT;
+}
+
 void note_fallback(const struct kcgmap *map)
 {
 	const char *names = "";
 
 	if (kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS)
 		return;
+	if (is_refused_the_table(map)) {
+		log_msg("reading /proc, which shows live processes only, and not the BPF table: %s",
+			explain_table_error(kcgmap_get_table_error(map)));
+		return;
+	}
 	if (access(KCG_NAMES_PATH, R_OK))
 		names = errno == ENOENT ? ", and names need 'kcgmap sync'" :
 					  ", and names need permission to read " KCG_NAMES_PATH;
@@ -61,6 +89,8 @@ const char *explain_failure(const struct kcgmap *map, int64_t answer)
 {
 	enum kcgmap_backend backend = kcgmap_get_backend(map);
 
+	if (is_refused_the_table(map) && (answer == -ESRCH || answer == -EOPNOTSUPP))
+		return "/proc doesn't show it, and this process can't use the BPF table";
 	if (backend == KCGMAP_BACKEND_PROCFS && answer == -ESRCH)
 		return "not running, and only the module remembers ended processes; " LOAD_IT;
 	if (backend == KCGMAP_BACKEND_PROCFS && answer == -EOPNOTSUPP)

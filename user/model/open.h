@@ -7,6 +7,8 @@
 /* kcgmap_open(), which on failure logs the cause and the fix and returns NULL with errno set. */
 struct kcgmap *open_map(unsigned int flags);
 
+/* The cause and the fix for a result of kcgmap_get_table_error() other than 0 and -ENOENT. */
+const char *explain_table_error(int err);
 /* If @map works without the module, say so in one line, with what is missing for that. */
 void note_fallback(const struct kcgmap *map);
 /* open_map(0), then note_fallback(). */

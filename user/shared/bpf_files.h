@@ -14,7 +14,12 @@
 
 /* Ask the daemon whose files are in @dir. Return: the table's descriptor, or a negative errno. */
 int kcg_receive_table(const char *dir);
-/* For that daemon and doctor: a handle on the table, without the threads' words, or NULL. */
-struct kcgmap *kcg_open_own_table(const char *dir);
+/*
+ * For the daemon and doctor, which look up no thread: kcgmap_open(KCGMAP_NO_TID_TABLE | @flags),
+ * but the table of the daemon whose files are in @dir comes before /proc.
+ */
+struct kcgmap *kcg_open_for_workloads(const char *dir, unsigned int flags);
+/* The errno that kept the daemon from updating the table when @map got it, or 0. */
+int kcg_table_trouble(const struct kcgmap *map);
 
 #endif /* KCG_BPF_FILES_H */

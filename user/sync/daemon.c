@@ -202,7 +202,8 @@ int sync_once(const struct settings *given)
 
 static void log_changes(struct daemon *daemon)
 {
-	char *state = daemon->problem ? xstrdup(daemon->problem) : describe_outlet(daemon);
+	const char *problem = daemon->table.trouble ?: daemon->problem;
+	char *state = problem ? xstrdup(problem) : describe_outlet(daemon);
 
 	if (!same_text(state, daemon->said))
 		log_msg("%s", state);
@@ -329,10 +330,12 @@ static void step(struct daemon *daemon, unsigned int ready)
 static int wait_for_news(struct daemon *daemon, int signals)
 {
 	struct kcgmap *map = daemon->roster.map;
-	struct pollfd fds[3 + NR_SOURCES] = {
+	struct pollfd fds[4 + NR_SOURCES] = {
 		{ .fd = signals, .events = POLLIN },
 		{ .fd = map ? kcgmap_get_event_fd(map) : -1, .events = POLLIN },
 		{ .fd = table_outlet_fd(&daemon->table), .events = POLLIN },
+		{ .fd = daemon->table.keeper ? table_keeper_fd(daemon->table.keeper) : -1,
+		  .events = POLLIN },
 	};
 	int64_t timeout = daemon->review_due - now_ms();
 	int ready = 0;
@@ -340,10 +343,10 @@ static int wait_for_news(struct daemon *daemon, int signals)
 	if (fds[1].fd < 0 && timeout > RETRY_MS)
 		timeout = RETRY_MS;
 	for (size_t i = 0; i < daemon->sources.count; i++)
-		fds[3 + i] = (struct pollfd){ .fd = daemon->sources.all[i]->fd, .events = POLLIN };
-	poll(fds, 3 + daemon->sources.count, timeout > 0 ? timeout : 0);
+		fds[4 + i] = (struct pollfd){ .fd = daemon->sources.all[i]->fd, .events = POLLIN };
+	poll(fds, 4 + daemon->sources.count, timeout > 0 ? timeout : 0);
 	for (size_t i = 0; i < daemon->sources.count; i++)
-		ready |= !!fds[3 + i].revents << i;
+		ready |= !!fds[4 + i].revents << i;
 	return fds[0].revents ? -1 : ready;
 }
 

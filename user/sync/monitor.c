@@ -344,6 +344,7 @@ static char *label_value(const char *text)
 void monitor_update(struct monitor *monitor, const struct roster *roster,
 		    const struct sources *sources, const struct progress *progress)
 {
+	const char *problem = progress->table->trouble ?: progress->problem;
 	struct figures figures = {
 		.updated = now_ms(),
 		.module = roster_has_module(roster),
@@ -374,7 +375,7 @@ void monitor_update(struct monitor *monitor, const struct roster *roster,
 	free(monitor->no_table);
 	monitor->no_table = label_value(progress->table->reason);
 	free(monitor->problem);
-	monitor->problem = progress->problem ? text_escape(progress->problem, "") : NULL;
+	monitor->problem = problem ? text_escape(problem, "") : NULL;
 	pthread_mutex_unlock(&monitor->lock);
 }
 

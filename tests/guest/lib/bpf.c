@@ -33,6 +33,11 @@ static void settle(void)
 	must(serves);
 }
 
+pid_t bpf_daemon_pid(void)
+{
+	return daemon_pid;
+}
+
 void bpf_mount(void)
 {
 	must(mounted || !mount("bpf", "/sys/fs/bpf", "bpf", 0, NULL));

@@ -13,6 +13,7 @@
  * it serves the table. From then on the cg_* functions wait for it to classify what they did.
  */
 void bpf_daemon_start(const char *first, const char *second);
+pid_t bpf_daemon_pid(void);
 /* Mount the file system for its pins, unless that is done. bpf_remove() unmounts it. */
 void bpf_mount(void);
 /* Send it @signal, and wait until it is gone. Does nothing if none runs. */

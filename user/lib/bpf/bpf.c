@@ -18,7 +18,7 @@
 #include "shared/view.h"
 #include "shared/workload.h"
 
-/* A daemon that takes longer than this to answer counts as absent. */
+/* How long kcgmap_open() waits for the daemon. Nothing else ever does. */
 #define PATIENCE_MS 2000
 
 enum {
@@ -182,61 +182,104 @@ static const struct kcg_backend_ops bpf_ops = {
 	.get_stats = kcg_table_get_stats,
 };
 
-int kcg_receive_table(const char *dir)
+void kcg_daemon_hang_up(struct kcg_daemon *daemon)
+{
+	if (daemon->socket >= 0)
+		close(daemon->socket);
+	daemon->socket = -1;
+}
+
+/* Connecting is the request. Return: 0 or a negative errno. */
+static int request_table(struct kcg_daemon *daemon)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int err;
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" KCG_TABLE_SOCKET, daemon->dir);
+	daemon->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (daemon->socket >= 0 &&
+	    !connect(daemon->socket, (struct sockaddr *)&address, sizeof(address)))
+		return 0;
+	err = errno == ECONNREFUSED ? -ENOENT : errno == EAGAIN ? -ETIMEDOUT : -errno;
+	kcg_daemon_hang_up(daemon);
+	return err;
+}
+
+/* Return: the table's descriptor, or a negative errno. After -ETIMEDOUT the request stands. */
+static int take_reply(struct kcg_daemon *daemon)
+{
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(int))];
 	} control = {};
-	char byte;
+	unsigned char trouble = 0;
 	struct msghdr message = {
-		.msg_iov = &(struct iovec){ &byte, 1 },
+		.msg_iov = &(struct iovec){ &trouble, 1 },
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = CMSG_LEN(sizeof(int)),
 	};
-	int daemon = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-	    table = -EPROTO;
-	struct pollfd reply = { .fd = daemon, .events = POLLIN };
-	int64_t deadline = now_ms() + PATIENCE_MS;
+	ssize_t len = recvmsg(daemon->socket, &message, MSG_CMSG_CLOEXEC);
+	/* A security module may let the byte pass and keep the descriptor. */
+	int table = len == 1 ? -EPERM : -ENOENT;
 
-	if (daemon < 0)
-		return -errno;
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" KCG_TABLE_SOCKET, dir);
-	if (connect(daemon, (struct sockaddr *)&address, sizeof(address)))
-		table = -errno;
-	/* A profiler's own signals may interrupt the wait again and again. */
-	while (table == -EPROTO && poll(&reply, 1, PATIENCE_MS / 10) <= 0)
-		if (now_ms() >= deadline)
-			table = -ETIMEDOUT;
-	if (table == -EPROTO && recvmsg(daemon, &message, MSG_CMSG_CLOEXEC) == 1 &&
-	    control.header.cmsg_type == SCM_RIGHTS &&
+	if (len < 0 && errno == EAGAIN)
+		return -ETIMEDOUT;
+	if (len == 1 && control.header.cmsg_type == SCM_RIGHTS &&
 	    control.header.cmsg_len == CMSG_LEN(sizeof(table)))
 		memcpy(&table, CMSG_DATA(&control.header), sizeof(table));
-	close(daemon);
+	daemon->trouble = trouble;
+	kcg_daemon_hang_up(daemon);
 	return table;
 }
 
-int kcg_bpf_open_in(const char *dir, bool with_tids, struct kcg_backend **backend)
+static int receive_table(struct kcg_daemon *daemon, bool may_wait)
 {
-	int fd = kcg_receive_table(dir), err;
-	struct kcg_bpf *bpf;
+	int err = daemon->socket < 0 ? request_table(daemon) : 0;
+	struct pollfd reply = { .fd = daemon->socket, .events = POLLIN };
+	int64_t deadline = now_ms() + PATIENCE_MS;
 
+	/* A profiler's own signals may interrupt the wait again and again. */
+	while (!err && may_wait && poll(&reply, 1, PATIENCE_MS / 10) <= 0 && now_ms() < deadline)
+		;
+	return err ?: take_reply(daemon);
+}
+
+int kcg_receive_table(const char *dir)
+{
+	struct kcg_daemon daemon = { .dir = strdupa(dir), .socket = -1 };
+	int table = receive_table(&daemon, true);
+
+	kcg_daemon_hang_up(&daemon);
+	return table;
+}
+
+static int open_table(unsigned int flags, struct kcg_daemon *daemon, struct kcg_backend **backend)
+{
+	bool has_host_pids = kcg_namespace("pid") == KCG_INITIAL_PID_NS;
+	bool with_tids = !(flags & KCG_OPEN_NO_THREADS);
+	struct kcg_bpf *bpf;
+	int fd, err;
+
+	/* Only the module can turn another pid namespace's thread ids into the host's. */
+	if (with_tids && !has_host_pids && !(flags & KCGMAP_HOST_TIDS))
+		return access(KCG_NAMES_DIR "/" KCG_TABLE_SOCKET, F_OK) ? -ENOENT : -EOPNOTSUPP;
+	fd = receive_table(daemon, !(flags & KCG_OPEN_MOVING));
 	if (fd < 0)
 		return fd;
-	bpf = calloc(1, sizeof(*bpf) + strlen(dir) + sizeof("/" KCG_TABLE_WORKLOADS));
+	bpf = calloc(1, sizeof(*bpf) + strlen(daemon->dir) + sizeof("/" KCG_TABLE_WORKLOADS));
 	if (!bpf) {
 		close(fd);
 		return -ENOMEM;
 	}
 	kcg_backend_init(&bpf->backend, KCGMAP_BACKEND_BPF, &bpf_ops);
 	memset(bpf->event_fds, -1, sizeof(bpf->event_fds));
-	sprintf(bpf->files, "%s/" KCG_TABLE_WORKLOADS, dir);
+	bpf->can_list = with_tids && has_host_pids;
+	sprintf(bpf->files, "%s/" KCG_TABLE_WORKLOADS, daemon->dir);
 	err = kcg_table_map(&bpf->backend.table, fd, with_tids);
 	close(fd);
 	if (!err && kcg_table_is_gone(&bpf->backend.table))
-		err = -ENODEV;
+		err = -ENOENT;
 	if (err)
 		kcg_backend_free(&bpf->backend);
 	else
@@ -244,17 +287,13 @@ int kcg_bpf_open_in(const char *dir, bool with_tids, struct kcg_backend **backen
 	return err;
 }
 
-int kcg_bpf_open(unsigned int flags, struct kcg_backend **backend)
+/* Whoever can't have this table reads /proc, as where no daemon keeps one. */
+int kcg_bpf_open(unsigned int flags, struct kcg_daemon *daemon, struct kcg_backend **backend)
 {
-	bool has_host_pids = kcg_namespace("pid") == KCG_INITIAL_PID_NS;
+	int err = open_table(flags, daemon, backend);
 
-	/*
-	 * Only the module can turn another pid namespace's thread ids into the host's.
-	 * Whoever can't have this table reads /proc, as where no daemon keeps one.
-	 */
-	if ((!has_host_pids && !(flags & KCGMAP_HOST_TIDS)) ||
-	    kcg_bpf_open_in(KCG_NAMES_DIR, true, backend))
-		return -ENOENT;
-	to_bpf(*backend)->can_list = has_host_pids;
-	return 0;
+	__atomic_store_n(&daemon->refusal, err, __ATOMIC_RELAXED);
+	if (!(flags & KCGMAP_FOLLOW))
+		kcg_daemon_hang_up(daemon);
+	return err ? -ENOENT : 0;
 }

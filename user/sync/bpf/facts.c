@@ -183,6 +183,8 @@ static int64_t classify(struct workloads *workloads, const struct fact *cgroup, 
 		sighting.creator = ancestor_at(cgroup, path, identity->pod_len)->owner;
 		answer = workloads_meet(workloads, &sighting);
 	}
+	if (answer == -EINPROGRESS)
+		return answer;
 	if (answer <= 0)
 		*rank = answer ? RANK_UNKNOWN : RANK_NO_POD;
 	else if (sighting.creator)
@@ -211,6 +213,8 @@ static int64_t answer_for_place(struct workloads *workloads, const struct draft 
 		if (cgroup->level < MAX_LEVELS && i + cgroup->level >= draft->count)
 			return -ESTALE;
 		answer = classify(workloads, cgroup, &rank);
+		if (answer == -EINPROGRESS)
+			return answer;
 		if (rank > best) {
 			best = rank;
 			result = answer;
@@ -233,10 +237,18 @@ static void add_to_place(struct facts *facts, const struct fact *fact)
 		return;
 	}
 	answer = fact->serial == draft->count ? answer_for_place(facts->workloads, draft) : -ESTALE;
+	facts->is_held_up = answer == -EINPROGRESS;
+	if (facts->is_held_up) {
+		facts->held = *fact;
+		return;
+	}
 	facts->nr_gaps += answer == -ESTALE;
-	/* A younger place on another CPU made the workload first, so the words here look stale. */
+	/*
+	 * A later place, on another CPU, may have made the workload first. Its id is then above
+	 * this place's words, which readers take for stale until a sweep has rewritten them.
+	 */
 	facts->nr_overtaken += answer > word_at(fact->ns, fact->slot);
-	/* Otherwise it was retired while its facts were late. */
+	/* A slot that no longer waits has been made stale meanwhile, and must stay so. */
 	if (objects->slots[fact->slot] == -EAGAIN)
 		set_slot(objects, fact->slot, answer);
 	free(draft->facts);
@@ -255,7 +267,7 @@ static int take_one(void *context, void *record, size_t size)
 		facts->renamed = true;
 	else if (fact.slot < ARRAY_SIZE(facts->drafts))
 		add_to_place(facts, &fact);
-	return --facts->budget ? 0 : -EAGAIN;
+	return --facts->budget && !facts->is_held_up ? 0 : -EAGAIN;
 }
 
 int facts_open(struct facts *facts, struct workloads *workloads)
@@ -269,11 +281,15 @@ void facts_take(struct facts *facts)
 {
 	/* More than the ring can hold, but a flood can't keep the daemon here. */
 	facts->budget = RING_BYTES / offsetof(struct fact, name);
-	ring_buffer__consume(facts->ring);
-	if (facts->renamed)
+	if (facts->is_held_up)
+		add_to_place(facts, &facts->held);
+	if (!facts->is_held_up)
+		ring_buffer__consume(facts->ring);
+	if (facts->renamed && !facts->is_held_up) {
 		workloads_check_cgroups(facts->workloads);
-	facts->renamed = false;
-	workloads_announce(facts->workloads);
+		facts->renamed = false;
+	}
+	workloads_flush(facts->workloads);
 }
 
 void facts_close(struct facts *facts)

@@ -17,6 +17,9 @@ struct facts {
 	struct draft drafts[FIRST_NODE_WORKLOAD];
 	unsigned int budget;
 	bool renamed;
+	/* The place whose new workload can't be written yet. Later facts wait in the ring. */
+	bool is_held_up;
+	struct fact held;
 	uint64_t nr_gaps; /* places whose facts were incomplete */
 	uint64_t nr_overtaken; /* places that are older than their workload */
 };

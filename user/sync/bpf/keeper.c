@@ -24,7 +24,7 @@
 
 struct table_keeper {
 	char *socket_path, *workloads_dir;
-	int listener, ring_fd, stop_fd;
+	int listener, ring_fd, stop_fd, news_fd;
 	pthread_t thread;
 	bool has_thread;
 
@@ -35,13 +35,14 @@ struct table_keeper {
 	struct upkeep upkeep;
 };
 
-static void send_table(int reader, int table)
+/* The byte that carries the descriptor is the errno that holds up the table, or 0. */
+static void send_table(int reader, int table, unsigned char trouble)
 {
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(table))];
 	} control = {};
-	struct iovec byte = { .iov_base = "", .iov_len = 1 };
+	struct iovec byte = { .iov_base = &trouble, .iov_len = 1 };
 	struct msghdr message = {
 		.msg_iov = &byte,
 		.msg_iovlen = 1,
@@ -56,19 +57,27 @@ static void send_table(int reader, int table)
 	sendmsg(reader, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* The facts are taken in between, so a new handle knows all that came before it was opened. */
-static void take_facts_and_serve(struct table_keeper *keeper, bool has_readers)
+/*
+ * The facts are taken in between, so a new handle knows all that came before it was opened.
+ * Return: false if readers must wait, as when descriptors are short.
+ */
+static bool take_facts_and_serve(struct table_keeper *keeper, bool has_readers)
 {
 	int readers[READERS_AT_ONCE], count = 0;
+	bool can_accept;
 
 	while (has_readers && count < READERS_AT_ONCE &&
 	       (readers[count] = accept4(keeper->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
 		count++;
+	can_accept = !has_readers || count || errno == EAGAIN;
 	facts_take(&keeper->facts);
+	if (count)
+		upkeep_mend_races(&keeper->upkeep, &keeper->facts);
 	while (count--) {
-		send_table(readers[count], keeper->objects.fds[MAP_TABLE]);
+		send_table(readers[count], keeper->objects.fds[MAP_TABLE], -keeper->workloads.err);
 		close(readers[count]);
 	}
+	return can_accept;
 }
 
 static void *keep(void *context)
@@ -80,14 +89,20 @@ static void *keep(void *context)
 		{ .fd = keeper->listener, .events = POLLIN },
 	};
 	int64_t last_round = now_ms() - ROUND_MS;
+	int told = 0;
 
 	do {
 		pthread_mutex_lock(&keeper->lock);
-		take_facts_and_serve(keeper, fds[2].revents);
+		/* What can't be done now is tried again after a round, not in a busy loop. */
+		fds[2].events = take_facts_and_serve(keeper, fds[2].revents) ? POLLIN : 0;
 		if (now_ms() - last_round >= ROUND_MS) {
 			upkeep_round(&keeper->upkeep, &keeper->facts);
 			last_round = now_ms();
 		}
+		fds[1].events = keeper->facts.is_held_up ? 0 : POLLIN;
+		if (told != keeper->workloads.err)
+			eventfd_write(keeper->news_fd, 1);
+		told = keeper->workloads.err;
 		pthread_mutex_unlock(&keeper->lock);
 	} while (poll(fds, ARRAY_SIZE(fds), ROUND_MS) < 0 || !fds[0].revents);
 	return NULL;
@@ -134,18 +149,24 @@ static int open_table(struct table_keeper *keeper, const struct table_keeper_opt
 		      char **error)
 {
 	struct objects *objects = &keeper->objects;
-	int err;
+	int err = -EBADMSG;
 
-	if (objects_are_usable(objects, options->group) &&
-	    workloads_load(&keeper->workloads, objects, keeper->workloads_dir, options->group))
-		return 0;
-	workloads_free(&keeper->workloads);
-	objects_clear(objects);
-	workloads_erase(keeper->workloads_dir);
-	err = objects_create(objects, options->group, error);
-	if (!err)
-		workloads_load(&keeper->workloads, objects, keeper->workloads_dir, options->group);
-	return err;
+	if (objects_are_usable(objects, options->group))
+		err = workloads_load(&keeper->workloads, objects, keeper->workloads_dir,
+				     options->group);
+	if (err == -EBADMSG) {
+		workloads_free(&keeper->workloads);
+		objects_clear(objects);
+		workloads_erase(keeper->workloads_dir);
+		err = objects_create(objects, options->group, error);
+		if (err)
+			return err;
+		err = workloads_load(&keeper->workloads, objects, keeper->workloads_dir,
+				     options->group);
+	}
+	return err ? set_error(error, err, "can't use %s: %s; see 'kcgmap doctor'",
+			       keeper->workloads_dir, strerror(-err)) :
+		     0;
 }
 
 static int start(struct table_keeper *keeper, const struct table_keeper_options *options,
@@ -170,12 +191,14 @@ static int start(struct table_keeper *keeper, const struct table_keeper_options 
 		upkeep_mend(&keeper->upkeep, &keeper->facts);
 		if (!objects->header->load_ns)
 			set_cell(objects, HEADER_CELL(load_ns), objects->state->clock_ns);
-		err = objects->err ?: keeper->workloads.err ?: open_socket(keeper, options->group);
+		err = objects->err ?: open_socket(keeper, options->group);
 	}
 	keeper->stop_fd = eventfd(0, EFD_CLOEXEC);
+	keeper->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (!err)
-		err = keeper->stop_fd < 0 ? -errno :
-					    -pthread_create(&keeper->thread, NULL, keep, keeper);
+		err = keeper->stop_fd < 0 || keeper->news_fd < 0 ?
+			      -errno :
+			      -pthread_create(&keeper->thread, NULL, keep, keeper);
 	keeper->has_thread = !err;
 	return err ? set_error(error, err,
 			       "can't serve the BPF table in %s: %s; see 'kcgmap doctor'",
@@ -197,20 +220,23 @@ static struct table_keeper *new_keeper(const struct table_keeper_options *option
 	}
 	keeper->socket_path = xasprintf("%s/" KCG_TABLE_SOCKET, options->dir);
 	keeper->workloads_dir = xasprintf("%s/" KCG_TABLE_WORKLOADS, options->dir);
-	keeper->listener = keeper->stop_fd = -1;
+	keeper->listener = keeper->stop_fd = keeper->news_fd = -1;
 	pthread_mutex_init(&keeper->lock, NULL);
 	return keeper;
 }
 
-struct table_keeper *table_keeper_start(const struct table_keeper_options *options, char **error)
+int table_keeper_start(const struct table_keeper_options *options, struct table_keeper **started,
+		       char **error)
 {
 	int err;
 	struct table_keeper *keeper = new_keeper(options, &err, error);
 
-	if (!keeper || !start(keeper, options, error))
-		return keeper;
-	table_keeper_stop(keeper, true);
-	return NULL;
+	err = err ?: start(keeper, options, error);
+	/* A whole table waits for the next attempt, as it would for the next daemon. */
+	if (err && keeper)
+		table_keeper_stop(keeper, !objects_are_usable(&keeper->objects, options->group));
+	*started = err ? NULL : keeper;
+	return err;
 }
 
 void table_keeper_stop(struct table_keeper *keeper, bool remove)
@@ -223,6 +249,7 @@ void table_keeper_stop(struct table_keeper *keeper, bool remove)
 	remove_socket(keeper->socket_path);
 	close(keeper->listener);
 	close(keeper->stop_fd);
+	close(keeper->news_fd);
 	facts_close(&keeper->facts);
 	workloads_free(&keeper->workloads);
 	if (remove) {
@@ -263,8 +290,10 @@ int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *
 		       char **error)
 {
 	const struct shared_state *state = keeper->objects.state;
+	eventfd_t news;
 	int err;
 
+	eventfd_read(keeper->news_fd, &news);
 	pthread_mutex_lock(&keeper->lock);
 	*counts = (struct table_keeper_counts){
 		.ring_full = state->nr_ring_full,
@@ -274,16 +303,21 @@ int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *
 		.skipped = keeper->upkeep.nr_skipped,
 		.mendings = keeper->upkeep.nr_mendings,
 	};
-	err = keeper->objects.err ?: keeper->workloads.err;
+	err = keeper->objects.err ? -EBADMSG : keeper->workloads.err;
 	pthread_mutex_unlock(&keeper->lock);
 	/* Without its pins, the table would fall behind as soon as this daemon is gone. */
-	if (!err && (access(keeper->socket_path, F_OK) || !objects_are_pinned(&keeper->objects)))
-		err = -ENOENT;
-	return err ? set_error(
-			     error, err,
-			     "can't keep the BPF table: %s; leave %s and %s alone, and give them room",
-			     strerror(-err), keeper->objects.pins, keeper->workloads_dir) :
-		     0;
+	if (err == -EBADMSG || (access(keeper->socket_path, F_OK) && errno == ENOENT) ||
+	    !objects_are_pinned(&keeper->objects))
+		return set_error(
+			error, -EBADMSG,
+			"the BPF table has lost its pins or its files; leave %s and %s alone",
+			keeper->objects.pins, keeper->workloads_dir);
+	return err;
+}
+
+int table_keeper_fd(const struct table_keeper *keeper)
+{
+	return keeper->news_fd;
 }
 
 void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_node)
@@ -294,13 +328,16 @@ void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_no
 	pthread_mutex_unlock(&keeper->lock);
 }
 
-int table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description)
+void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description)
 {
-	int err;
-
 	pthread_mutex_lock(&keeper->lock);
-	err = workloads_name(&keeper->workloads, description);
-	workloads_announce(&keeper->workloads);
+	workloads_name(&keeper->workloads, description);
 	pthread_mutex_unlock(&keeper->lock);
-	return err;
+}
+
+void table_keeper_flush(struct table_keeper *keeper)
+{
+	pthread_mutex_lock(&keeper->lock);
+	workloads_flush(&keeper->workloads);
+	pthread_mutex_unlock(&keeper->lock);
 }

@@ -24,8 +24,9 @@ struct table_keeper_counts {
 	uint64_t ring_full, no_slot, races, gaps, skipped, mendings;
 };
 
-/* Go on with the table of an earlier daemon, or make one. Return: NULL and *@error if it can't. */
-struct table_keeper *table_keeper_start(const struct table_keeper_options *options, char **error);
+/* Go on with the table of an earlier daemon, or make one. Return: 0, or an errno and *@error. */
+int table_keeper_start(const struct table_keeper_options *options, struct table_keeper **started,
+		       char **error);
 /* With @remove the table then answers -ENODEV. Without, the programs go on keeping it. */
 void table_keeper_stop(struct table_keeper *keeper, bool remove);
 /* Remove the table that an earlier daemon left, if any. Return: 0, or a negative errno. */
@@ -33,11 +34,17 @@ int table_keeper_remove(const struct table_keeper_options *options, char **error
 /* The descriptions of a removed table stay until this, for readers that move to another. */
 void table_keeper_erase_files(const struct table_keeper_options *options);
 
-/* Return: 0, or a negative errno and *@error if the table can't be kept any longer. */
+/*
+ * Return: 0, -EBADMSG and *@error if the table can't be kept any longer, or the
+ * negative errno of a write for which it waits, and which is tried again each second.
+ */
 int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *counts,
 		       char **error);
+/* Readable when table_keeper_check() has something new to say of a write. */
+int table_keeper_fd(const struct table_keeper *keeper);
 void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_node);
-/* Return: 0, -ESTALE if the workload was recycled, or another negative errno. */
-int table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description);
+/* Replace a description. Readers see that after the flush, or once it can be written. */
+void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description);
+void table_keeper_flush(struct table_keeper *keeper);
 
 #endif /* KCG_BPF_KEEPER_H */

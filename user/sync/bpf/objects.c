@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <dirent.h>
 #include <errno.h>
@@ -134,16 +135,19 @@ int objects_open(struct objects *objects, const char *bpffs, char **error)
 	}
 	for (int id = 0; id < NR_OBJECTS; id++) {
 		objects->fds[id] = pin(objects, id, false, -1);
+		if (objects->fds[id] >= 0 && wanted[id].tracepoint)
+			objects->links[id] = pin(objects, id, true, -1);
 		/* Pins that can't be opened must stay: without them the table would fall behind. */
-		if (objects->fds[id] < 0 && errno != ENOENT)
+		if ((wanted[id].tracepoint ? objects->links[id] : objects->fds[id]) < 0 &&
+		    errno != ENOENT)
 			return set_error(
 				error, -errno,
 				"can't open the objects in %s: %s; run with CAP_SYS_ADMIN and allow bpf(2)",
 				objects->pins, strerror(errno));
-		if (wanted[id].tracepoint)
-			objects->links[id] = pin(objects, id, true, -1);
 	}
-	map_objects(objects);
+	if (!map_objects(objects) && errno == ENOMEM)
+		return set_error(error, -ENOMEM, "can't map the table in %s: %s; allow more memory",
+				 objects->pins, strerror(ENOMEM));
 	return 0;
 }
 
@@ -295,6 +299,16 @@ static int install(struct objects *objects, struct bpf_object *object, uint32_t 
 	return 0;
 }
 
+static bool can_read_kernel_btf(void)
+{
+	struct btf *btf = btf__parse_raw(KERNEL_BTF);
+	long err = libbpf_get_error(btf);
+
+	if (!err)
+		btf__free(btf);
+	return err != -EINVAL;
+}
+
 static int explain(int err, char **error)
 {
 	char lockdown[64] = "";
@@ -307,6 +321,11 @@ static int explain(int err, char **error)
 		return set_error(
 			error, err,
 			"the kernel's lockdown forbids BPF to read its memory; boot with lockdown=integrity");
+	/* Linux 6.0 added a kind of type to its BTF. */
+	if (err != -EPERM && !can_read_kernel_btf())
+		return set_error(
+			error, err,
+			"this libbpf can't read the kernel's BTF; Linux 6.0 and later need kcgmap built with libbpf 1.0, as the chart's image is");
 	if (err == -EPERM)
 		return set_error(
 			error, err,

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/str.h"
+#include "model/open.h"
 #include "node/host.h"
 #include "shared/bpf_files.h"
 #include "shared/clock.h"
@@ -18,6 +19,8 @@
 
 #define BPFFS "/sys/fs/bpf"
 #define RETRY_MS 60000
+/* The same after a shortage, or after a table was lost. */
+#define SOON_MS 4000
 /* Long enough for every reader that follows to have moved to the module. */
 #define ERASE_MS 10000
 
@@ -50,13 +53,13 @@ static void locate(struct whereabouts *where, const struct settings *settings)
 static void set_reason(struct table_outlet *outlet, const struct whereabouts *where,
 		       const char *reason, bool worth_logging)
 {
-	if (same_text(reason, outlet->reason))
-		return;
-	if (reason && worth_logging)
+	bool is_new = !same_text(reason, outlet->reason);
+
+	if (is_new && reason && worth_logging)
 		log_msg("lookups read /proc, as there is no BPF table: %s", reason);
-	if (reason)
+	if (reason && (is_new || access(where->reason_file, F_OK)))
 		replace_file(where->reason_file, where->options.group, reason);
-	else
+	else if (!reason && is_new)
 		unlink(where->reason_file);
 	free(outlet->reason);
 	outlet->reason = xstrdup(reason);
@@ -73,19 +76,42 @@ static void stop(struct table_outlet *outlet, bool remove)
 static void start(struct table_outlet *outlet, const struct whereabouts *where)
 {
 	char *error = NULL;
+	int err = table_keeper_start(&where->options, &outlet->keeper, &error);
+	bool may_pass = err == -ENOSPC || err == -ENOMEM || err == -EMFILE || err == -ENFILE;
 
-	outlet->retry_due = now_ms() + RETRY_MS;
-	outlet->keeper = table_keeper_start(&where->options, &error);
-	if (outlet->keeper && !(outlet->roster.map = kcg_open_own_table(where->options.dir))) {
+	outlet->retry_due = now_ms() + (err && !may_pass ? RETRY_MS : SOON_MS);
+	if (outlet->keeper &&
+	    !(outlet->roster.map = kcg_open_for_workloads(where->options.dir, 0))) {
 		set_error(&error, 0, "can't read the table back: %s; see 'kcgmap doctor'",
 			  strerror(errno));
-		stop(outlet, true);
+		stop(outlet, false);
 	}
 	if (outlet->keeper) {
 		unlink(where->reason_file);
 		log_msg("keeping the table with BPF until the module is loaded");
 	}
 	set_reason(outlet, where, error, true);
+	free(error);
+}
+
+static char *describe_trouble(const char *dir, int err)
+{
+	return xasprintf(
+		"the BPF table waits, as it can't write in %s: %s; until that is mended, new pods are not known",
+		dir, strerror(err));
+}
+
+static void check(struct table_outlet *outlet, const struct whereabouts *where)
+{
+	char *error = NULL;
+	int err = outlet->keeper ? table_keeper_check(outlet->keeper, &outlet->counts, &error) : 0;
+
+	free(outlet->trouble);
+	outlet->trouble = err && !error ? describe_trouble(where->options.dir, -err) : NULL;
+	if (error) {
+		set_reason(outlet, where, error, true);
+		stop(outlet, true);
+	}
 	free(error);
 }
 
@@ -97,11 +123,8 @@ void table_outlet_update(struct table_outlet *outlet, const struct settings *set
 	char *error = NULL;
 
 	locate(&where, settings);
-	if (outlet->keeper && table_keeper_check(outlet->keeper, &outlet->counts, &error)) {
-		set_reason(outlet, &where, error, true);
-		stop(outlet, true);
-	}
-	if (!wanted && (outlet->keeper || !outlet->looked_for_leftovers)) {
+	check(outlet, &where);
+	if (!wanted && (outlet->retry_due || !outlet->looked_for_leftovers)) {
 		stop(outlet, true);
 		table_keeper_remove(&where.options, &error);
 		outlet->erase_due = now_ms() + ERASE_MS;
@@ -149,10 +172,12 @@ void table_outlet_name(struct table_outlet *outlet, const struct node *node,
 	for (size_t i = 0; !problem && i < roster->count; i++) {
 		struct kcgmap_workload merged;
 
-		if (member_merge(&roster->members[i], &merged) &&
-		    !table_keeper_name(outlet->keeper, &merged))
-			roster_refresh(roster, &roster->members[i]);
+		if (member_merge(&roster->members[i], &merged))
+			table_keeper_name(outlet->keeper, &merged);
 	}
+	table_keeper_flush(outlet->keeper);
+	for (size_t i = 0; i < roster->count; i++)
+		roster_refresh(roster, &roster->members[i]);
 	if (!problem && roster_update(roster, false) >= 0)
 		roster_retire(roster);
 	free(problem);
@@ -166,13 +191,19 @@ int table_outlet_fd(const struct table_outlet *outlet)
 void table_outlet_close(struct table_outlet *outlet, const struct settings *settings)
 {
 	struct whereabouts where;
+	char *error = NULL;
 
 	if (!outlet->looked_for_leftovers)
 		return;
 	locate(&where, settings);
 	stop(outlet, !setting_is_true(settings, SET_KEEP_BPF));
+	/* An attempt that failed may have left a table too. */
+	if (!setting_is_true(settings, SET_KEEP_BPF))
+		table_keeper_remove(&where.options, &error);
 	table_keeper_erase_files(&where.options);
 	set_reason(outlet, &where, NULL, false);
+	free(outlet->trouble);
+	free(error);
 }
 
 int table_remove(const struct settings *settings, char **error)
@@ -193,13 +224,14 @@ bool table_is_served(const struct settings *settings, struct kcgmap_stats *stats
 	int err;
 
 	locate(&where, settings);
-	map = kcg_open_own_table(where.options.dir);
-	err = map ? kcgmap_get_stats(map, stats, sizeof(*stats)) : -errno;
+	map = kcg_open_for_workloads(where.options.dir, 0);
+	err = map ? kcgmap_get_table_error(map) ?: kcgmap_get_stats(map, stats, sizeof(*stats)) :
+		    -errno;
+	if (err)
+		*reason = err == -ENOENT ? file_read("%s", where.reason_file) :
+					   xstrdup(explain_table_error(err));
+	else if (kcg_table_trouble(map))
+		*reason = describe_trouble(where.options.dir, kcg_table_trouble(map));
 	kcgmap_close(map);
-	*reason = err ? file_read("%s", where.reason_file) : NULL;
-	if (err == -EACCES)
-		set_string(
-			reason,
-			"no permission to ask the daemon for it; run as root, or join the daemon's group");
 	return !err;
 }

@@ -15,6 +15,7 @@ struct table_outlet {
 	struct table_keeper *keeper; /* NULL while there is no table */
 	struct roster roster;
 	char *reason; /* why there is none, unless the module is loaded */
+	char *trouble; /* why the table is falling behind, or NULL */
 	struct table_keeper_counts counts;
 	int64_t retry_due, erase_due;
 	bool node_changed; /* set by the daemon, so that retired workloads are judged again */
@@ -34,7 +35,7 @@ void table_outlet_close(struct table_outlet *outlet, const struct settings *sett
 
 /* Remove the table of a daemon that has stopped. Return: 0, or a negative errno and *@error. */
 int table_remove(const struct settings *settings, char **error);
-/* Whether a daemon serves a table. If not, *@reason is what it gave as the cause, or NULL. */
+/* Whether a daemon serves a table. *@reason says why not or what holds it up, if that is known. */
 bool table_is_served(const struct settings *settings, struct kcgmap_stats *stats, char **reason);
 
 #endif /* KCG_BPF_OUTLET_H */

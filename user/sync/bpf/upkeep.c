@@ -21,13 +21,14 @@
 /* No program that found a place in use before it was retired is still running after this. */
 #define GRACE_NS 900000000
 
+/* It stops early while facts are held up, or it would fill the ring. */
 static void sweep(struct facts *facts)
 {
 	struct objects *objects = facts->workloads->objects;
 	uint32_t next = 1;
 
 	memset(objects->state->occupied, 0, sizeof(objects->state->occupied));
-	while (next) {
+	while (next && !facts->is_held_up) {
 		next = objects_run(objects, RUN_SWEEP, next, 0, 0);
 		facts_take(facts);
 	}
@@ -57,7 +58,7 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 	workloads->has_room_again = false;
 	sweep(facts);
 	/* The facts of a place that has waited all this time were lost. */
-	for (slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++) {
+	for (slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD && !facts->is_held_up; slot++) {
 		if (waited[slot] && objects->slots[slot] == -EAGAIN) {
 			set_slot(objects, slot, -ESTALE);
 			any_lost = true;
@@ -65,12 +66,23 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 	}
 	if (any_lost)
 		sweep(facts);
-	workloads_check_cgroups(workloads);
-	workloads_announce(workloads);
+	upkeep->must_mend = facts->is_held_up;
+	if (!facts->is_held_up)
+		workloads_check_cgroups(workloads);
+	workloads_flush(workloads);
 }
 
-/* Call @visit for each thread whose word leads to a place. */
-static void visit_words(struct objects *objects, void *context,
+void upkeep_mend_races(struct upkeep *upkeep, struct facts *facts)
+{
+	uint64_t races = facts->workloads->objects->state->nr_races + facts->nr_overtaken;
+
+	if (races != upkeep->races_swept)
+		sweep(facts);
+	upkeep->races_swept = races;
+}
+
+/* Call @visit for each thread whose word leads to a place. Return: false if memory was short. */
+static bool visit_words(struct objects *objects, void *context,
 			void (*visit)(struct objects *, uint32_t tid, int64_t word, void *))
 {
 	for (uint32_t first = 0; first < NR_CELLS; first += WINDOW_CELLS) {
@@ -79,10 +91,8 @@ static void visit_words(struct objects *objects, void *context,
 						     MAP_SHARED, objects->fds[MAP_TABLE],
 						     first * sizeof(*cells));
 
-		if (cells == MAP_FAILED) {
-			objects->err = -errno;
-			return;
-		}
+		if (cells == MAP_FAILED)
+			return false;
 		for (uint32_t i = first < TIDS_AT ? TIDS_AT - first : 0; i < count; i++) {
 			int64_t word = cells[i];
 
@@ -91,6 +101,7 @@ static void visit_words(struct objects *objects, void *context,
 		}
 		munmap((void *)cells, count * sizeof(*cells));
 	}
+	return true;
 }
 
 struct candidate {
@@ -134,6 +145,8 @@ static void retire_some(struct facts *facts, uint32_t first, uint32_t end)
 	if (nr_free >= (end - first) / 4)
 		return;
 	sweep(facts);
+	if (facts->is_held_up)
+		return;
 	candidates = xcalloc(FIRST_NODE_WORKLOAD, sizeof(*candidates));
 	for (slot = first; slot < end; slot++)
 		candidates[slot].slot = slot;
@@ -164,32 +177,33 @@ static void expire_word(struct objects *objects, uint32_t tid, int64_t word, voi
 }
 
 /* The keys are listed first, since a deletion would make the listing start over. */
-static void delete_keys(struct objects *objects)
+static bool delete_keys(struct objects *objects)
 {
 	const uint32_t capacity = USER_PLACES + NODE_PLACES;
 	uint64_t *keys = xcalloc(capacity, sizeof(*keys));
 	int64_t *places = xcalloc(capacity, sizeof(*places));
 	uint32_t count = capacity, cursor;
+	bool done = !bpf_map_lookup_batch(objects->fds[MAP_PLACES], NULL, &cursor, keys, places,
+					  &count, NULL) ||
+		    errno == ENOENT;
 
-	if (bpf_map_lookup_batch(objects->fds[MAP_PLACES], NULL, &cursor, keys, places, &count,
-				 NULL) &&
-	    errno != ENOENT)
-		objects->err = -errno;
-	for (uint32_t i = 0; !objects->err && i < count; i++) {
+	for (uint32_t i = 0; done && i < count; i++) {
 		uint32_t slot = places[i] & KCGMAP_SLOT_MASK;
 
-		if (slot < FIRST_NODE_WORKLOAD && objects->state->retired[slot] &&
-		    bpf_map_delete_elem(objects->fds[MAP_PLACES], &keys[i]) && errno != ENOENT)
-			objects->err = -errno;
+		if (slot < FIRST_NODE_WORKLOAD && objects->state->retired[slot])
+			done = !bpf_map_delete_elem(objects->fds[MAP_PLACES], &keys[i]) ||
+			       errno == ENOENT;
 	}
 	free(places);
 	free(keys);
+	return done;
 }
 
 static void free_retired(struct objects *objects)
 {
-	delete_keys(objects);
-	visit_words(objects, NULL, expire_word);
+	/* After a failure the next round tries again. */
+	if (!delete_keys(objects) || !visit_words(objects, NULL, expire_word))
+		return;
 	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
 		if (objects->state->retired[slot] && !objects->err)
 			objects_run(objects, RUN_RELEASE, slot, 0, 0);
@@ -202,6 +216,8 @@ void upkeep_round(struct upkeep *upkeep, struct facts *facts)
 	const struct shared_state *state = workloads->objects->state;
 	bool touched = state->retired_ns;
 
+	if (facts->is_held_up)
+		return;
 	if (touched && objects_clock(workloads->objects) - state->retired_ns >= GRACE_NS)
 		free_retired(workloads->objects);
 	if (!state->retired_ns) {
@@ -209,16 +225,21 @@ void upkeep_round(struct upkeep *upkeep, struct facts *facts)
 		retire_some(facts, FIRST_NODE_PLACE, FIRST_NODE_WORKLOAD);
 	}
 	upkeep->nr_skipped = objects_nr_skipped(workloads->objects);
-	if (count_troubles(upkeep, facts) != upkeep->troubles || workloads->has_room_again) {
+	if (count_troubles(upkeep, facts) != upkeep->troubles || workloads->has_room_again ||
+	    upkeep->must_mend) {
 		upkeep->nr_mendings++;
 		upkeep_mend(upkeep, facts);
 	} else if (touched || state->retired_ns) {
-		/* A thread may have come to a place, or to an id, just as that was cleared. */
+		/*
+		 * A thread may have entered a place as it was retired, or got an id whose old
+		 * word was being made stale. Either has no answer until it is swept.
+		 */
 		sweep(facts);
+		upkeep->must_mend = facts->is_held_up;
 	} else if (!(++upkeep->rounds % ROUNDS_PER_CHECK)) {
 		/* A cgroup's removal can overtake the facts of a thread that has just left it. */
 		facts_take(facts);
 		workloads_check_cgroups(workloads);
-		workloads_announce(workloads);
+		workloads_flush(workloads);
 	}
 }

@@ -10,11 +10,15 @@ struct upkeep {
 	uint64_t nr_skipped;
 	uint64_t nr_mendings;
 	uint64_t troubles; /* the sum of all counts of lost events, at the last mending */
+	uint64_t races_swept;
 	unsigned int rounds;
+	bool must_mend; /* a sweep was cut short */
 };
 
 /* Give every live thread its word again, and find the workloads that have ended unseen. */
 void upkeep_mend(struct upkeep *upkeep, struct facts *facts);
+/* Sweep now, ahead of the next round, if a race has left a thread without an answer. */
+void upkeep_mend_races(struct upkeep *upkeep, struct facts *facts);
 /* Do what is due. Call it at the start, and then about once a second. */
 void upkeep_round(struct upkeep *upkeep, struct facts *facts);
 

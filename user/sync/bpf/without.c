@@ -7,12 +7,12 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-struct table_keeper *table_keeper_start(const struct table_keeper_options *options, char **error)
+int table_keeper_start(const struct table_keeper_options *options, struct table_keeper **started,
+		       char **error)
 {
-	set_error(
-		error, 0,
+	return set_error(
+		error, -ENOSYS,
 		"this kcgmap was built without BPF; build it with clang 12 and libbpf 0.5, or later ones");
-	return NULL;
 }
 
 void table_keeper_stop(struct table_keeper *keeper, bool remove)
@@ -38,7 +38,15 @@ void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_no
 {
 }
 
-int table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description)
+int table_keeper_fd(const struct table_keeper *keeper)
 {
-	return -ENOSYS;
+	return -1;
+}
+
+void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description)
+{
+}
+
+void table_keeper_flush(struct table_keeper *keeper)
+{
 }
