@@ -1,34 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The files that symbols come from. Each input is tried as a program, a JIT map and a recording. */
+/*
+ * The files that symbols come from. Each input is tried as a program, a JIT map and a recording.
+ * The parser's work is done in this process, where the sanitizers see it.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "perf/symbols/collect.h"
+#include "perf/symbols/demangle.h"
+#include "perf/symbols/parser/read.h"
+
+#define MAX_TRIED 64
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Every function of a table is found at its first and last byte, and no other is. */
-static void read_contents(int fd, bool is_jit_map)
+static const struct unwind_rule *same_rule(void *rule, uint64_t address)
 {
-	struct contents contents = { .is_jit_map = is_jit_map, .fd = fd, .debug_fd = -1 };
-	struct savings savings = { .with_cfi = true };
-	const struct symtab *table = &contents.table;
-	struct stat st;
+	(void)address;
+	return rule;
+}
 
-	fstat(fd, &st);
-	take_fingerprint(&contents.fingerprint, fd, &st);
-	contents_save(&contents, &savings);
-	for (size_t i = 0; i < table->count; i++) {
-		const struct function *function = &table->functions[i];
+static void unwind_by(struct unwind_rule *rule)
+{
+	uint64_t regs[64], stack[8], callers[MAX_CALLERS];
+	const struct raw_sample sample = {
+		.regs_mask = UINT64_MAX, .regs = regs, .stack = stack, .stack_size = sizeof(stack)
+	};
+	enum cut cut;
 
-		if (symtab_find(table, function->start) != function ||
-		    symtab_find(table, function->start + function->size - 1) != function)
+	for (size_t i = 0; i < 64; i++)
+		regs[i] = stack[i % 8] = 0x1000 + 8 * (i % 3);
+	if (rule->count > MAX_RULE_OPS ||
+	    unwind(&sample, same_rule, rule, callers, &cut) > MAX_CALLERS)
+		abort();
+}
+
+/* Every function of a table is found at its first and last byte, and no other is. */
+static void read_program(int fd)
+{
+	struct symtab table = { 0 };
+	struct elf_file file = { 0 };
+	struct unwind_rule rule;
+
+	if (!elf_open(&file, fd))
+		return;
+	read_outline(&file);
+	read_functions(&file, &table);
+	for (size_t i = 0; i < table.count; i++) {
+		const struct function *function = &table.functions[i];
+		uint64_t last = function->start + function->size - 1;
+
+		if (symtab_find(&table, function->start) != function ||
+		    symtab_find(&table, last) != function)
+			abort();
+		if (i >= MAX_TRIED)
+			continue;
+		free(demangle(symtab_name(&table, function)));
+		read_rule(&file, i % 2 ? last : function->start, &rule);
+		unwind_by(&rule);
+	}
+	symtab_clear(&table, LACK_UNLISTED);
+	elf_close(&file);
+}
+
+/* The map's halves are found by two looks. After those, only an address's last line may name it. */
+static void read_map(int fd, size_t size)
+{
+	struct jit_batch batches[] = { { size / 2, 0, 10 }, { size, 20, 30 } };
+	const struct jit_log log = { .batches = batches, .nr_batches = 2 };
+	struct jit_map map = { 0 };
+	size_t saved = 0;
+
+	read_jit_map(fd, &map.listed);
+	jit_map_build(&map, &log, NULL, 0, &saved);
+	for (size_t i = 0; i < map.listed.count && i < MAX_TRIED; i++) {
+		const struct function *functions = map.listed.functions, *last = NULL;
+		uint64_t address = functions[i].start;
+		bool is_listed;
+		const struct jit_line *line = jit_map_find(&map, address, 40, &is_listed);
+
+		for (size_t j = 0; j < map.listed.count; j++)
+			if (address - functions[j].start < functions[j].size)
+				last = &functions[j];
+		if (line ? !last || strcmp(line->name, symtab_name(&map.listed, last)) :
+			   i == map.listed.count - 1)
 			abort();
 	}
-	contents_free(&contents, &savings);
-	if (savings.bytes)
+	jit_map_clear(&map, &saved);
+	if (saved)
 		abort();
 }
 
@@ -45,8 +106,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	read_contents(fd, false);
-	read_contents(fd, true);
+	read_program(fd);
+	read_map(fd, size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	collect_symbols(&(struct collection){ .take = ignore }, path);
 	close(fd);

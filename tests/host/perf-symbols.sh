@@ -110,14 +110,16 @@ check_twins() {
 	cp a/* stripped
 	strip stripped/server
 	record 'stripped/server w.a 200' -g
-	check_eq 'a stripped program has no names' 'w.a: [server] a_library' "$(report | functions)"
+	check_eq 'a stripped program has no names' 'w.a: [server+] a_library' "$(report | functions)"
+	check_match 'but each function has its address' "$(nm a/server | awk '{ sub(/^0+/, "", $1); at[$3] = $1 } END {
+		printf ";.server.0x%s.;.server.0x%s.;.server.0x%s. ", at["main"], at["a_outer"], at["a_inner"] }')" "$(report)"
 	check_lack 'and the report says so' "$work/stripped/server \(stripped\)"
 	says 'a table without functions says it in one line' 0 \
 		'functions lack names in [^ ]+ \([0-9]+%, stripped\); --symbols' kcgmap perf report
 	cp -r a "symfs$work/stripped"
 	cp -r b "wrong$work/stripped"
 	check_eq '--symfs brings its unstripped build' "$(named w.a)" "$(report --symfs symfs | functions)"
-	check_eq 'but no other build' 'w.a: [server] a_library' "$(report --symfs wrong | functions)"
+	check_eq 'but no other build' 'w.a: [server+] a_library' "$(report --symfs wrong | functions)"
 	check_match '--inline adds what was inlined' ';a_outer;a_inner;a_inlined [0-9]' \
 		"$(report --symfs symfs --inline)"
 	objcopy --only-keep-debug a/server stripped/symbols

@@ -29,6 +29,7 @@ functions() { # <FOLDED
 		for (i = 5; i <= NF; i++)
 			if ($i ~ /^[a-z]+_(outer|inner|library|jitted|inlined)$|^\[(server|libwork|perf-)/) {
 				sub(/-[0-9]+\.map/, ".map", $i)
+				sub(/\+0x[0-9a-f]+\]/, "+]", $i)
 				print $4, $i
 			}
 	}' | LC_ALL=C sort -u | awk '$1 != comm { printf "%s%s:", comm ? "\n" : "", $1; comm = $1 }

@@ -65,6 +65,8 @@ static void generate(void)
 	fprintf(map, "%p 10 replaced_jitted\n%p %zx %s\n", code, code, sizeof(loop),
 		TEXT(NAME(jitted)));
 	fclose(map);
+	/* For one tick of the clock that dates the file, either line may be true. */
+	usleep(30000);
 }
 
 static void NAME(outer)(long ms)

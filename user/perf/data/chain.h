@@ -60,6 +60,15 @@ static inline void chain_walk(const struct chain *chain, address_visitor *visit,
 	}
 }
 
+/* Whether the kernel has followed frame pointers in user space for this sample. */
+static inline bool chain_has_user_side(const struct chain *chain)
+{
+	for (uint64_t i = 0; i < chain->count; i++)
+		if (chain->entries[i] == (uint64_t)PERF_CONTEXT_USER)
+			return true;
+	return false;
+}
+
 /* With --call-graph fp,defer, the user's side follows in a later record. */
 static inline bool chain_is_deferred(const struct chain *chain)
 {

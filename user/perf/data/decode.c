@@ -194,7 +194,7 @@ void format_build_id(char *digits, const void *bytes, size_t len)
 		sprintf(digits + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
 }
 
-static void next_identity(struct cursor *cursor, uint16_t misc, struct mapping *mapping)
+static void next_identity(struct cursor *cursor, bool has_build_id, struct mapping *mapping)
 {
 	struct cursor identity = *cursor;
 	const uint8_t *bytes = (const void *)skip(cursor, 3);
@@ -202,7 +202,7 @@ static void next_identity(struct cursor *cursor, uint16_t misc, struct mapping *
 
 	if (!cursor->left)
 		return;
-	if (misc & MISC_MMAP_BUILD_ID) {
+	if (has_build_id) {
 		/* Its size, three reserved bytes, and the id. */
 		if (bytes[0] <= MAPPING_ID_DIGITS / 2)
 			format_build_id(mapping->build_id, bytes + 4, bytes[0]);
@@ -213,8 +213,9 @@ static void next_identity(struct cursor *cursor, uint16_t misc, struct mapping *
 	mapping->inode = next(&identity);
 }
 
-static void decode_mapping(const struct decoder *decoder, const struct perf_event_header *record,
-			   struct cursor *cursor, uint64_t time_ns)
+static void decode_mapping(const struct decoder *decoder, const struct perf_event_attr *attr,
+			   const struct perf_event_header *record, struct cursor *cursor,
+			   uint64_t time_ns)
 {
 	uint8_t cpumode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct mapping mapping = { .pid = next_pair(cursor).half[0], .time_ns = time_ns };
@@ -229,7 +230,10 @@ static void decode_mapping(const struct decoder *decoder, const struct perf_even
 	mapping.end = mapping.start + next(cursor);
 	mapping.offset = next(cursor);
 	if (record->type == PERF_RECORD_MMAP2) {
-		next_identity(cursor, record->misc, &mapping);
+		/* Once one event has asked for a build id, most kernels flag the others' records too. */
+		next_identity(cursor,
+			      (record->misc & MISC_MMAP_BUILD_ID) && (attr->build_id || !time_ns),
+			      &mapping);
 		skip(cursor, 1); /* protection and flags */
 	}
 	mapping.path = next_text(cursor);
@@ -276,7 +280,7 @@ void decode_record(const struct decoder *decoder, const struct perf_event_attr *
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		if (decoder->map)
-			decode_mapping(decoder, record, &cursor, time_ns);
+			decode_mapping(decoder, attr, record, &cursor, time_ns);
 		break;
 	case PERF_RECORD_KSYMBOL:
 		if (decoder->map)

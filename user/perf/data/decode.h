@@ -19,6 +19,7 @@
  * struct mapping - executable memory that a process has mapped
  * @pid: the process
  * @is_function: it is one function that the kernel generated, such as a BPF program, named @path
+ * @is_unseen: it was found in /proc where perf doesn't look, as the process's first thread had ended
  * @time_ns: when; 0 if it was there already when somebody looked into /proc
  * @start: its first address
  * @end: the address after its last
@@ -31,6 +32,7 @@
 struct mapping {
 	int32_t pid;
 	bool is_function;
+	bool is_unseen;
 	uint64_t time_ns;
 	uint64_t start;
 	uint64_t end;

@@ -282,7 +282,6 @@ static void start_keeper(struct recorder *recorder)
 		.start_ns = recorder->start_ns,
 		.everyone = !args->command.count || args->has_cpus || args->has_target ||
 			    filter_is_active(&args->filter),
-		.unwinds = args->unwinds,
 	};
 
 	if (!args->no_symbols && !args->dry_run)

@@ -137,7 +137,6 @@ static int take_value(struct record_args *args, const char *name, const char *va
 	if (!strcmp(name, "clockid"))
 		return check_clock(value);
 	args->switches_output |= !strcmp(name, "switch-output-event");
-	args->unwinds |= IS_ONE_OF(name, "call-graph", "event") && strstr(value, "dwarf");
 	args->has_cpus |= !strcmp(name, "cpu");
 	args->has_target |= IS_ONE_OF(name, "pid", "tid", "uid", "cgroup");
 	/* --filter and --cgroup apply to the events before them. */

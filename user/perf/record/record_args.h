@@ -26,7 +26,6 @@ void words_free(struct words *words);
  * @dry_run: perf is to record nothing
  * @no_symbols: --no-symbols was given
  * @switches_output: perf may finish one file and go on in another
- * @unwinds: it copies stacks for unwinding
  * @has_cpus: it records all that runs on some CPUs
  * @has_target: one of perf's options chooses processes or cgroups
  */
@@ -40,7 +39,6 @@ struct record_args {
 	bool dry_run;
 	bool no_symbols;
 	bool switches_output;
-	bool unwinds;
 	bool has_cpus;
 	bool has_target;
 };

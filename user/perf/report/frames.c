@@ -8,14 +8,23 @@
 #include "perf/report/java.h"
 #include "perf/symbols/demangle.h"
 
+/* The first functions of threads in C and Go. Go's scheduler starts on a stack of its own. */
+static const char roots[] =
+	"_start,main,__libc_start_main,__libc_start_call_main,libc_start_main_stage2,start_thread,"
+	"clone,__clone,clone3,__clone3,_dl_start,runtime.goexit,runtime.main,"
+	"runtime.mstart,runtime.mstart0,runtime.mstart1,runtime.rt0_go,runtime.mcall,"
+	"runtime.morestack,runtime.systemstack";
+
 /* Without a symbol, the file's name still says whose code it was. */
-static char *frame_name(const char *symbol, const char *file)
+static char *frame_name(const struct naming *naming, const char *file)
 {
-	const char *base = strrchr(file, '/');
+	const char *base = strrchr(file, '/'), *symbol = naming->name;
 	char *raw, *name;
 
 	if (symbol)
 		raw = demangle(symbol) ?: java_name(symbol) ?: xstrdup(symbol);
+	else if (base && naming->start)
+		raw = xasprintf("[%s+0x%" PRIx64 "]", base[1] ? base + 1 : file, naming->start);
 	else if (base)
 		/* runc starts a container from a mount of its own program, whose path is "/". */
 		raw = xasprintf("[%s]", base[1] ? base + 1 : file);
@@ -45,33 +54,36 @@ static const struct code *intern_code(struct frames *frames, const struct code *
 }
 
 static const struct frame *intern_frame(struct frames *frames, struct frame frame,
-					const char *symbol, const char *file)
+					const struct naming *naming, const char *file)
 {
+	const char *symbol = naming->name;
 	struct dict_entry *entry;
 	struct frame *known;
 	char *key;
 
 	/* The vDSO is always stripped, and its own name says enough. */
 	frame.is_nameless = !symbol && strcmp(file, "[vdso]");
-	key = xasprintf("%" PRIx32 " %" PRIx64 " %d %d %s", frame.code->id, frame.address,
-			frame.in_kernel, frame.is_nameless ? (int)frame.lack : -1, symbol ?: "");
+	key = xasprintf("%" PRIx32 " %" PRIx64 " %" PRIx64 " %d %d %s", frame.code->id,
+			frame.address, symbol ? 0 : naming->start, frame.in_kernel,
+			frame.is_nameless ? (int)frame.lack : -1, symbol ?: "");
 	entry = dict_intern(&frames->all, key, strlen(key), sizeof(frame));
 	known = (struct frame *)entry->value;
 	free(key);
 	if (!known->name) {
 		*known = frame;
 		known->id = entry->index;
-		known->name = frame_name(symbol, file);
+		known->is_root = symbol && list_has(roots, symbol);
+		known->name = frame_name(naming, file);
 	}
 	return known;
 }
 
 const struct frame *frame_from_lookup(struct frames *frames, const struct kept_mapping *mapping,
-				      uint64_t address, const char *name, enum lack lack)
+				      uint64_t address, const struct naming *naming)
 {
 	struct frame frame = { .in_kernel = mapping ? mapping->in_kernel :
 						      is_kernel_address(address),
-			       .lack = lack };
+			       .lack = naming->lack };
 	struct code code = { .file = mapping ? mapping->file->path : "",
 			     .build_id = mapping ? mapping->file->build_id : "" };
 
@@ -83,7 +95,7 @@ const struct frame *frame_from_lookup(struct frames *frames, const struct kept_m
 	frame.code = intern_code(frames, &code);
 	if (mapping && frames->by_address)
 		frame.address = address - code.start + frame.code->start;
-	return intern_frame(frames, frame, name, code.file);
+	return intern_frame(frames, frame, naming, code.file);
 }
 
 static void release_frame(void *frame)

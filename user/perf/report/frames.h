@@ -18,12 +18,13 @@ struct code {
 /**
  * struct frame - a function, or an address in one. Strings are escaped already.
  * @id: its index in frames.all
- * @name: the function's, or failing that the file's in brackets
+ * @name: the function's, or failing that the file's in brackets, with its start if that is known
  * @code: where it lies
  * @address: within @code, or 0
  * @in_kernel: it is the kernel's
  * @is_nameless: the function isn't known
- * @lack: why
+ * @is_root: stacks start in this function, or just outside it
+ * @lack: why it is nameless
  */
 struct frame {
 	uint32_t id;
@@ -32,6 +33,7 @@ struct frame {
 	uint64_t address;
 	bool in_kernel;
 	bool is_nameless;
+	bool is_root;
 	enum lack lack;
 };
 
@@ -44,7 +46,7 @@ struct frames {
 
 /* The frame for what symbols_lookup() found. @mapping is NULL if nothing is known to be there. */
 const struct frame *frame_from_lookup(struct frames *frames, const struct kept_mapping *mapping,
-				      uint64_t address, const char *name, enum lack lack);
+				      uint64_t address, const struct naming *naming);
 
 void frames_free(struct frames *frames);
 

@@ -67,7 +67,7 @@ static void collect_now(struct input *input)
 					 .sources = input->symbols.sources };
 
 	if (is_same_boot(recording)) {
-		collection.store = store_new(recording->labels.start_ns, true);
+		collection.store = store_new(recording->labels.start_ns);
 		scan_processes(store_map, collection.store);
 	}
 	if (recording->labels.keeps_symbols && !recording->labels.complete)

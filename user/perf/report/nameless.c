@@ -17,13 +17,16 @@ static const struct {
 } lacks[NR_LACKS] = {
 	[LACK_UNLISTED] = { "no symbol at that address", NULL },
 	[LACK_STRIPPED] = { "stripped",
-			    "give an unstripped build with the same build id under --symfs" },
+			    "give an unstripped build with the same build id under --symfs, or a server in DEBUGINFOD_URLS" },
 	[LACK_UNREADABLE] = { "unreadable", "record as root, or in a privileged pod with hostPID" },
 	[LACK_DAMAGED] = { "not a valid ELF file", NULL },
 	[LACK_GONE] = { "gone too soon", "the file was gone before the recorder could open it" },
 	[LACK_CHANGED] = { "overwritten", "the file was changed in place during the recording" },
 	[LACK_TOO_BIG] = { "too many symbols", "a file may have 128 MiB of them" },
-	[LACK_NO_JIT_MAP] = { "no JIT map", "have the runtime write /tmp/perf-PID.map" },
+	[LACK_NO_JIT_MAP] = { "no JIT map",
+			      "have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, python -X perf, or jcmd PID Compiler.perfmap" },
+	[LACK_REUSED] = { "address reused",
+			  "the runtime put other code there at about that time, so either name could be wrong" },
 	[LACK_HIDDEN] = { "addresses hidden",
 			  "record as root with kernel.kptr_restrict below 2, or give --kallsyms" },
 	[LACK_NOT_KEPT] = { "not kept",
@@ -44,7 +47,7 @@ struct pod_gaps {
 	struct dict causes;
 };
 
-static char *pod_name(const struct kcgmap_workload *origin)
+char *pod_display_name(const struct kcgmap_workload *origin)
 {
 	enum origin_kind kind = origin_kind(origin);
 
@@ -56,7 +59,7 @@ static char *pod_name(const struct kcgmap_workload *origin)
 static void add_stack(struct dict *pods, const struct stack *stack)
 {
 	const struct frame *frame = stack->frames[0];
-	char *key = pod_name(stack->subject.origin);
+	char *key = pod_display_name(stack->subject.origin);
 	struct pod_gaps *pod = dict_get_text(pods, key, sizeof(*pod));
 	struct cause *cause;
 

@@ -8,4 +8,7 @@
 /* A report that shows no functions gets one line at most, and not all @in_full. */
 void explain_nameless(const struct profile *profile, bool in_full);
 
+/* "NAMESPACE/POD", or the kind of an @origin that is no named pod. The caller frees it. */
+char *pod_display_name(const struct kcgmap_workload *origin);
+
 #endif /* KCG_REPORT_NAMELESS_H */

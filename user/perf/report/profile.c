@@ -6,6 +6,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "perf/data/replay.h"
+#include "perf/report/broken.h"
 #include "perf/report/profile.h"
 #include "perf/report/stacks.h"
 
@@ -135,6 +136,7 @@ static void add_sample(void *data, const struct raw_sample *sample)
 	source->event = source->event ?: find_event(loader, sample->event);
 	subject->comm = keep_comm(loader, sample->comm);
 	stack_read(&loader->reader, sample);
+	broken_count(&loader->profile->broken, subject->origin, &loader->reader);
 	add_stack(loader, source->event, &(struct weight){ 1, sample->period });
 }
 
@@ -209,5 +211,6 @@ void profile_free(struct profile *profile)
 	frames_free(&profile->frames);
 	dict_clear(&profile->comms, NULL);
 	dict_clear(&profile->nodes, NULL);
+	dict_clear(&profile->broken, NULL);
 	dict_clear(&profile->origins, names_release);
 }

@@ -30,6 +30,7 @@ struct event {
  * @comms: the strings that stacks point to
  * @nodes: likewise, the names of the recorded nodes
  * @origins: likewise, from a description's address to a reference to it
+ * @broken: whose stacks are broken, for broken.h
  * @kinds: the number of samples of each kind of origin, before filtering
  * @nameless_containers: samples whose pod has a name and whose container has none
  * @left_out: samples left out because the filter couldn't judge them
@@ -45,6 +46,7 @@ struct profile {
 	struct dict comms;
 	struct dict nodes;
 	struct dict origins;
+	struct dict broken;
 	uint64_t kinds[NR_ORIGIN_KINDS];
 	uint64_t nameless_containers;
 	struct left_out left_out;

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "kube/pods.h"
+#include "perf/report/broken.h"
 #include "perf/report/nameless.h"
 #include "perf/report/report.h"
 
@@ -69,6 +70,7 @@ static void explain_gaps(const struct merge *merge)
 			profile->lost);
 	explain_columns(profile, &merge->request->report.columns);
 	explain_nameless(profile, merge->request->shows_functions);
+	broken_explain(&profile->broken);
 }
 
 /* A pattern such as perf.data* can easily name a recording and its copy. */
@@ -147,6 +149,7 @@ int report_run(const struct report_request *request)
 
 	merge.sources.buildid_dir = cache;
 	merge.profile.leaves_only = request->has_rows;
+	merge.sources.may_download = request->shows_functions;
 	merge.profile.frames.by_address = request->print == report_pprof;
 	for (size_t i = 0; i < request->nr_inputs && !err; i++)
 		err = add_recording(&merge, request->inputs[i]);

@@ -16,6 +16,7 @@
  * @room: how many are wanted at most
  * @depth: how many the sample at hand has
  * @sample: that sample
+ * @unwound: its callers, if they come from unwinding
  * @known: from a mapping and an address to the frames there
  */
 struct stack_reader {
@@ -26,11 +27,15 @@ struct stack_reader {
 
 	size_t depth;
 	const struct raw_sample *sample;
+	const struct kept_stack *unwound;
 	struct dict known;
 };
 
 /* Afterwards there is at least one frame. */
 void stack_read(struct stack_reader *reader, const struct raw_sample *sample);
+
+/* The frame of the function that holds the user's @address in the sample at hand. */
+const struct frame *stack_frame(struct stack_reader *reader, uint64_t address);
 void stack_reader_free(struct stack_reader *reader);
 
 #endif /* KCG_REPORT_STACKS_H */

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/str.h"
 #include "base/text.h"
+#include "perf/report/broken.h"
 #include "perf/report/folded.h"
 #include "shared/clock.h"
 
@@ -31,6 +32,7 @@ static const char style[] =
 	".frame text { pointer-events: none }\n"
 	".frame rect { stroke: #fff; stroke-width: .5 }\n"
 	".frame:hover rect { stroke: #000 }\n"
+	".note { fill: #b00020 }\n"
 	".ancestor { opacity: .55 }\n"
 	".hidden { display: none }\n"
 	".match rect { fill: #e35de3 }\n"
@@ -341,11 +343,32 @@ static void put_header(FILE *out, unsigned int height, bool empty)
 		WIDTH - 340, WIDTH - MARGIN);
 }
 
+/* Return: the height that the notes take. With @out NULL, they are only measured. */
+static unsigned int put_notes(FILE *out, const struct profile *profile)
+{
+	unsigned int height = 0;
+
+	for (int cut = CUT_NONE + 1; cut < NR_CUTS; cut++) {
+		char *line = broken_line(&profile->broken, cut);
+
+		if (line && out) {
+			fprintf(out, "<text class=\"note\" x=\"%d\" y=\"%u\">", MARGIN,
+				HEADER + height + 11);
+			put_xml(out, line, strlen(line));
+			fprintf(out, ":<tspan x=\"%d\" dy=\"%d\">%s</tspan></text>\n", MARGIN, ROW,
+				broken_remedies[cut]);
+		}
+		height += line ? 2 * ROW : 0;
+		free(line);
+	}
+	return height;
+}
+
 int report_svg(const struct report *report, FILE *out)
 {
 	const struct dict *events = &report->profile->events;
 	struct graph *graphs = xcalloc(events->count, sizeof(*graphs));
-	unsigned int height = HEADER;
+	unsigned int height = HEADER + put_notes(NULL, report->profile);
 	size_t comm = 0;
 
 	/* The comm follows the columns, unless it is one of them. */
@@ -362,6 +385,7 @@ int report_svg(const struct report *report, FILE *out)
 	put_header(out, height, !events->count);
 	put_summary(out, report->profile);
 	put_legend(out);
+	put_notes(out, report->profile);
 	for (size_t i = 0; i < events->count; i++) {
 		graphs[i].out = out;
 		fputs("<g class=\"graph\">\n", out);

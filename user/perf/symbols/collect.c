@@ -5,68 +5,20 @@
 
 #include "base/alloc.h"
 #include "base/str.h"
-#include "base/text.h"
-#include "perf/labels.h"
-#include "perf/symbols/collect.h"
-#include "perf/symbols/jit.h"
-#include "perf/symbols/kernel.h"
+#include "perf/symbols/findings.h"
 #include "perf/symbols/reach.h"
-#include "perf/symbols/spaces.h"
-#include "perf/symbols/unwind.h"
 #include "shared/util.h"
 
-#define SAMPLES_PER_PULSE 4096
-
-/**
- * struct target - a file that has samples, which becomes a "file" record
- * @id: in the records
- * @first: the first mapping that led to it
- * @path: for people
- * @contents: NULL for the kernel's code and for a file that is missing
- * @lack: why it is missing
- * @build_id: what the recording says of a missing file
- * @twin: a file here with that build id, for unwinding
- * @twin_cfi: its tables
- * @addresses: the linked addresses that were sampled, as keys
- * @wants_all: we can't tell which those are
- */
-struct target {
-	size_t id;
-	const struct mapping *first;
-	char *path;
-	struct contents *contents;
-	enum lack lack;
-	const char *build_id;
-	struct local_file twin;
-	Dwarf_CFI *twin_cfi;
-	struct dict addresses;
-	bool wants_all;
-};
-
-/* One process's samples in one mapping, which become a "mapping" record. */
-struct span {
-	const struct mapping *mapping;
-	int32_t pid;
-	uint64_t from_ns;
-	uint64_t to_ns;
-	struct target *target;
-	bool has_address;
-	uint64_t address; /* what the mapping's start was linked for */
-};
+#define SAMPLES_PER_PULSE 1024
 
 struct collector {
 	struct collection *collection;
 	struct data_file file;
+	struct findings found;
 	uint64_t nr_samples;
-	struct dict
-		inodes; /* from a path to the inode that ran under it, or UINT64_MAX for several */
-	struct spaces spaces;
+	/* From a path to the inode that ran under it, or UINT64_MAX for several. */
+	struct dict inodes;
 	uint64_t first_ns; /* of perf's first record that has a time */
-	struct dict targets;
-	struct dict spans;
-	struct dict stacks; /* from a tid and callers to a "stack" record, as a json_t * */
-	struct kallsyms kallsyms;
-	bool has_kallsyms;
 	bool unwinds;
 	/* The sample at hand. */
 	int32_t pid;
@@ -74,16 +26,10 @@ struct collector {
 	bool was_in_kernel; /* its previous address */
 };
 
-static void emit(const struct collector *collector, json_t *record)
-{
-	collector->collection->take(collector->collection->data, record);
-	json_decref(record);
-}
-
 static void pulse(struct collector *collector)
 {
 	if (!(++collector->nr_samples % SAMPLES_PER_PULSE))
-		emit(collector, NULL);
+		collector->collection->take(collector->collection->data, NULL);
 }
 
 static void note_time(struct collector *collector, uint64_t time_ns)
@@ -100,7 +46,7 @@ static void add_mapping(void *data, const struct mapping *mapping)
 	/* Containers of one image see a file on different devices, but with one inode number. */
 	if (mapping->inode)
 		*inode = *inode && *inode != mapping->inode ? UINT64_MAX : mapping->inode;
-	spaces_map(&collector->spaces, mapping);
+	spaces_map(&collector->found.spaces, mapping);
 }
 
 static void add_beginning(void *data, int32_t pid, int32_t parent, uint64_t time_ns)
@@ -108,7 +54,7 @@ static void add_beginning(void *data, int32_t pid, int32_t parent, uint64_t time
 	struct collector *collector = data;
 
 	note_time(collector, time_ns);
-	spaces_begin(&collector->spaces, pid, parent, time_ns);
+	spaces_begin(&collector->found.spaces, pid, parent, time_ns);
 	if (collector->collection->store)
 		store_begin(collector->collection->store, pid, parent, time_ns);
 }
@@ -130,8 +76,27 @@ static void add_heard_beginning(void *data, int32_t pid, int32_t parent, uint64_
 	struct collector *collector = data;
 
 	if (!parent || time_ns >= collector->first_ns ||
-	    !spaces_found_running(&collector->spaces, pid))
-		spaces_begin(&collector->spaces, pid, parent, time_ns);
+	    !spaces_found_running(&collector->found.spaces, pid))
+		spaces_begin(&collector->found.spaces, pid, parent, time_ns);
+}
+
+/* A module's code reaches as far as its functions do. */
+static void add_late_modules(struct collector *collector, const struct dict *late)
+{
+	for (size_t i = 0; i < late->count; i++) {
+		const char *name = late->entries[i]->key;
+		const struct symtab *table =
+			dict_find_text(&findings_kallsyms(&collector->found)->tables, name);
+		const struct function *last;
+
+		if (!table || !table->count)
+			continue;
+		last = &table->functions[table->count - 1];
+		spaces_map(&collector->found.spaces,
+			   &(struct mapping){ KERNEL_PID, .time_ns = *(uint64_t *)dict_at(late, i),
+					      .start = table->functions->start,
+					      .end = last->start + last->size, .path = name });
+	}
 }
 
 static void read_spaces(struct collector *collector)
@@ -141,22 +106,23 @@ static void read_spaces(struct collector *collector)
 
 	decode_file(&(struct decoder){ add_mapping, add_beginning, time_sample, collector },
 		    &collector->file);
+	if (collector->collection->store) {
+		store_replay(collector->collection->store, add_mapping, collector);
+		add_late_modules(collector, store_late_modules(collector->collection->store));
+	}
 	if (collector->collection->listener)
 		listener_replay(collector->collection->listener, &heard, collector->first_ns);
 	/* perf says nothing of the kernel where its addresses are hidden. */
-	if (!spaces_found_running(&collector->spaces, KERNEL_PID))
-		spaces_map(&collector->spaces, &all_kernel);
-	spaces_sort(&collector->spaces);
+	if (!spaces_found_running(&collector->found.spaces, KERNEL_PID))
+		spaces_map(&collector->found.spaces, &all_kernel);
+	spaces_sort(&collector->found.spaces);
 }
 
-static char *display_path(const struct span *span)
+static char *display_path(const struct mapping *mapping)
 {
-	const struct mapping *mapping = span->mapping;
+	bool is_kernel = mapping->pid == KERNEL_PID && starts_with(mapping->path, KERNEL_PATH);
 
-	if (mapping->pid != KERNEL_PID)
-		return is_jit_path(mapping->path) ? xasprintf("/tmp/perf-%d.map", span->pid) :
-						    xstrdup(mapping->path);
-	return xstrdup(starts_with(mapping->path, KERNEL_PATH) ? KERNEL_PATH : mapping->path);
+	return xstrdup(is_kernel ? KERNEL_PATH : mapping->path);
 }
 
 /*
@@ -186,82 +152,191 @@ static const char *noted_build_id(const struct collector *collector, const struc
 	return id;
 }
 
-static struct target *find_target(struct collector *collector, const struct span *span)
+/* Return: whether the target for @key is new. This frees @key, and @target's path if it isn't. */
+static bool intern_target(struct collector *collector, char *key, struct target **target)
 {
-	const struct mapping *mapping = span->mapping;
+	struct dict_entry *entry = dict_intern(&collector->found.targets, key, strlen(key),
+					       sizeof(**target));
+	struct target *known = (struct target *)entry->value;
+	bool is_new = !known->id;
+
+	free(key);
+	if (is_new) {
+		*known = **target;
+		known->id = entry->index + 1;
+	} else {
+		free((*target)->path);
+	}
+	*target = known;
+	return is_new;
+}
+
+/* A report may still find a missing file on its own machine. */
+static void replace_missing(struct collector *collector, struct target *target)
+{
+	const struct symbol_sources *sources = collector->collection->sources;
+
+	target->build_id = noted_build_id(collector, target->first, target->path);
+	if (!sources)
+		return;
+	target->lack = LACK_NOT_KEPT;
+	if (*target->build_id && collector->unwinds && target->first->pid != KERNEL_PID)
+		local_find_runnable(&target->twin, &(struct twin_search){ sources, target->path,
+									  target->build_id, NULL });
+	target->twin_rules.file.fd = target->twin.file.fd;
+}
+
+static struct target *file_target(struct collector *collector, const struct mapping *mapping)
+{
 	struct store *store = collector->collection->store;
-	struct target target = { .first = mapping, .lack = LACK_NOT_KEPT };
-	struct dict_entry *entry;
+	struct target new = { .first = mapping, .lack = LACK_NOT_KEPT }, *target = &new;
 	char *key;
 
 	/* What perf found running was there by the time of its first record. */
 	if (store && mapping->pid != KERNEL_PID)
-		target.contents = store_find(store, mapping, span->pid,
-					     is_jit_path(mapping->path) ? collector->time_ns :
-									  collector->first_ns,
-					     &target.lack);
-	target.path = display_path(span);
-	if (target.contents)
-		key = xasprintf("%p %s", target.contents, target.path);
+		new.contents = store_find(store, mapping, collector->first_ns, &new.lack);
+	new.path = display_path(mapping);
+	if (new.contents)
+		key = xasprintf("%p %s", new.contents, new.path);
 	else if (mapping->pid == KERNEL_PID)
 		key = xasprintf("%p", mapping);
 	else
-		key = xasprintf("%d %ju %" PRIu64 " %s %s", target.lack, (uintmax_t)mapping->dev,
-				mapping->inode, mapping->build_id, target.path);
-	entry = dict_intern(&collector->targets, key, strlen(key), sizeof(target));
-	free(key);
-	target.id = entry->index + 1;
-	if (((struct target *)entry->value)->id) {
-		free(target.path);
-		return (struct target *)entry->value;
-	}
-	if (!target.contents) {
-		target.build_id = noted_build_id(collector, mapping, target.path);
-		if (collector->collection->sources && *target.build_id && collector->unwinds &&
-		    mapping->pid != KERNEL_PID)
-			local_find_runnable(&target.twin, collector->collection->sources,
-					    target.path, target.build_id);
-		target.twin_cfi = target.twin.elf ? dwarf_getcfi_elf(target.twin.elf) : NULL;
-		if (collector->collection->sources && !is_jit_path(mapping->path))
-			target.lack = LACK_NOT_KEPT;
-	}
-	return memcpy(entry->value, &target, sizeof(target));
+		key = xasprintf("%d %ju %" PRIu64 " %s %s", new.lack, (uintmax_t)mapping->dev,
+				mapping->inode, mapping->build_id, new.path);
+	if (intern_target(collector, key, &target) && !target->contents)
+		replace_missing(collector, target);
+	return target;
+}
+
+/* The lines that hold at all times share one target. Any other @line gets one to itself. */
+static struct target *jit_target(struct collector *collector, const struct span *span,
+				 const struct jit_line *line)
+{
+	struct target new = { .first = span->mapping, .build_id = "" }, *target = &new;
+
+	new.path = xasprintf("/tmp/perf-%d.map", span->pid);
+	if (span->jit)
+		new.lack = span->jit->listed.lack;
+	else
+		new.lack = collector->collection->store ? LACK_NO_JIT_MAP : LACK_NOT_KEPT;
+	intern_target(collector, xasprintf("jit %d %p %p", span->pid, span->jit, line), &target);
+	return target;
+}
+
+static const struct elf_info *target_outline(const struct target *target)
+{
+	if (target->contents)
+		return &target->contents->own.info;
+	return target->twin.is_open ? &target->twin.info : NULL;
+}
+
+static void start_span(struct collector *collector, struct span *span)
+{
+	struct store *store = span->pid == KERNEL_PID ? NULL : collector->collection->store;
+	const struct mapping *mapping = span->mapping, *head = NULL;
+	bool is_anonymous = span->pid != KERNEL_PID && is_jit_path(mapping->path);
+	uint64_t linked;
+
+	if (store && is_anonymous)
+		head = store_find_moved(store, mapping, collector->first_ns, &linked);
+	span->is_generated = is_anonymous && !head;
+	if (store)
+		span->jit = jits_find(store_jits(store), span->pid, collector->time_ns,
+				      span->is_generated);
+	span->target = span->is_generated ? jit_target(collector, span, NULL) :
+					    file_target(collector, head ?: mapping);
+	span->address = head ? linked : mapping->start;
+	if (span->pid == KERNEL_PID || is_anonymous)
+		span->has_address = true;
+	else if (target_outline(span->target))
+		span->has_address = elf_code_address(target_outline(span->target), mapping->offset,
+						     mapping->end - mapping->start, &span->address);
+}
+
+static void note_sample(const struct collector *collector, struct span *span)
+{
+	if (collector->time_ns < span->from_ns)
+		span->from_ns = collector->time_ns;
+	if (collector->time_ns > span->to_ns)
+		span->to_ns = collector->time_ns;
+}
+
+/* As for perf, what follows the kernel's own code is the kernel's too, such as its code for booting. */
+static bool is_endless(const struct collector *collector, const struct mapping *mapping)
+{
+	return collector->collection->sources && mapping == collector->found.spaces.kernel;
 }
 
 static struct span *extend_span(struct collector *collector, const struct mapping *mapping)
 {
 	int32_t pid = mapping->pid == KERNEL_PID ? KERNEL_PID : collector->pid;
 	const uintptr_t key[] = { (uintptr_t)mapping, pid };
-	struct span *span = dict_get(&collector->spans, key, sizeof(key), sizeof(*span));
+	struct span *span = dict_get(&collector->found.spans, key, sizeof(key), sizeof(*span));
 
 	if (!span->mapping) {
-		*span = (struct span){ mapping, pid, .from_ns = UINT64_MAX,
-				       .address = mapping->start };
-		span->target = find_target(collector, span);
-		if (pid == KERNEL_PID || is_jit_path(mapping->path))
-			span->has_address = true;
-		else if (span->target->contents || span->target->twin.elf)
-			span->has_address = elf_code_address(
-				span->target->contents ? &span->target->contents->info :
-							 &span->target->twin.info,
-				mapping->offset, mapping->end - mapping->start, &span->address);
+		*span = (struct span){ mapping, pid, mapping->start,
+				       is_endless(collector, mapping) ? UINT64_MAX : mapping->end,
+				       .from_ns = UINT64_MAX };
+		start_span(collector, span);
 	}
-	if (collector->time_ns < span->from_ns)
-		span->from_ns = collector->time_ns;
-	if (collector->time_ns > span->to_ns)
-		span->to_ns = collector->time_ns;
+	note_sample(collector, span);
 	return span;
 }
 
-/* As for perf, what follows the kernel's own code is the kernel's too, such as its code for booting. */
-static bool is_endless(const struct collector *collector, const struct mapping *mapping)
+/* Lay @line over the span @under. Lines that hold at all times share one overlay, which grows. */
+static struct span *extend_overlay(struct collector *collector, const struct span *under,
+				   const struct jit_line *line)
 {
-	return collector->collection->sources && mapping == collector->spaces.kernel;
+	const struct jit_line *only = jit_line_is_timeless(line) ? NULL : line;
+	const uintptr_t key[] = { (uintptr_t)only ?: (uintptr_t)under, under->pid, true };
+	struct span *span = dict_get(&collector->found.spans, key, sizeof(key), sizeof(*span));
+
+	if (!span->mapping)
+		*span = (struct span){ under->mapping,
+				       under->pid,
+				       line->start,
+				       line->end,
+				       .is_overlay = true,
+				       .from_ns = UINT64_MAX,
+				       .target = jit_target(collector, under, only),
+				       .has_address = true };
+	if (span->start > line->start)
+		span->start = line->start;
+	if (span->end < line->end)
+		span->end = line->end;
+	span->address = span->start;
+	note_sample(collector, span);
+	return span;
+}
+
+/* V8's own routines lie in one block of its file. Stripping takes their symbols, but its map has them. */
+static bool is_builtin(const struct jit_line *line)
+{
+	return jit_line_is_timeless(line) &&
+	       (starts_with(line->name, "Builtin:") || starts_with(line->name, "BytecodeHandler:"));
+}
+
+/* The line of the JIT map that names @address in the sample at hand, if one does. */
+static const struct jit_line *find_line(const struct collector *collector, const struct span *span,
+					uint64_t address)
+{
+	const struct contents *contents = span->target->contents;
+	const struct jit_line *line;
+	bool is_listed;
+
+	if (!span->jit || (contents && (contents->own.info.has_symtab || contents->debug)))
+		return NULL;
+	line = jit_map_find(span->jit, address, collector->time_ns, &is_listed);
+	if (!span->is_generated)
+		return line && is_builtin(line) ? line : NULL;
+	if (!line && is_listed)
+		span->target->lack = LACK_REUSED;
+	return line;
 }
 
 static struct span *find_span(struct collector *collector, uint64_t address, bool kernel)
 {
-	const struct mapping *mapping = spaces_find(&collector->spaces,
+	const struct mapping *mapping = spaces_find(&collector->found.spaces,
 						    kernel ? KERNEL_PID : collector->pid,
 						    collector->time_ns, address);
 	uint64_t exec_ns = 0;
@@ -269,11 +344,13 @@ static struct span *find_span(struct collector *collector, uint64_t address, boo
 
 	/* While the kernel starts a new program, the call that asked for it is in the old one. */
 	if (!mapping && !kernel && collector->was_in_kernel)
-		exec_ns = spaces_exec_time(&collector->spaces, collector->pid, collector->time_ns);
+		exec_ns = spaces_exec_time(&collector->found.spaces, collector->pid,
+					   collector->time_ns);
 	if (exec_ns)
-		mapping = spaces_find(&collector->spaces, collector->pid, exec_ns - 1, address);
-	if (!mapping && kernel && is_endless(collector, collector->spaces.kernel))
-		mapping = collector->spaces.kernel;
+		mapping = spaces_find(&collector->found.spaces, collector->pid, exec_ns - 1,
+				      address);
+	if (!mapping && kernel && is_endless(collector, collector->found.spaces.kernel))
+		mapping = collector->found.spaces.kernel;
 	collector->was_in_kernel = kernel;
 	span = mapping ? extend_span(collector, mapping) : NULL;
 	return span && span->has_address ? span : NULL;
@@ -282,49 +359,74 @@ static struct span *find_span(struct collector *collector, uint64_t address, boo
 static void add_address(void *data, uint64_t address, bool kernel)
 {
 	struct span *span = find_span(data, address, kernel);
+	const struct jit_line *line = span ? find_line(data, span, address) : NULL;
 
-	if (!span)
-		return;
-	address += span->address - span->mapping->start;
-	dict_intern(&span->target->addresses, &address, sizeof(address), 0);
+	if (line && !(span->is_generated && jit_line_is_timeless(line)))
+		span = extend_overlay(data, span, line);
+	if (line) {
+		dict_intern(&span->target->lines, &line, sizeof(line), 0);
+	} else if (span && !span->is_generated) {
+		address += span->address - span->start;
+		dict_intern(&span->target->addresses, &address, sizeof(address), 0);
+	}
 }
 
-static bool find_rules(void *data, uint64_t address, struct unwind_rules *rules)
+static const struct unwind_rule *generated_rule(const struct jit_line *line, uint64_t address)
+{
+	static const struct unwind_rule plain = { .kind = RULE_GENERATED },
+					at_call = { .kind = RULE_TRAMPOLINE },
+					at_edge = { .kind = RULE_TRAMPOLINE_EDGE };
+
+	if (!line || !starts_with(line->name, "py::"))
+		return &plain;
+	return address == line->start || address == line->end - 1 ? &at_edge : &at_call;
+}
+
+static const struct unwind_rule *find_rule(void *data, uint64_t address)
 {
 	const struct span *span = find_span(data, address, false);
-	struct contents *contents = span ? span->target->contents : NULL;
 
-	if (contents ? !contents_read_cfi(contents) : !span || !span->target->twin.elf)
-		return false;
-	*rules = (struct unwind_rules){ contents ? contents->cfi : span->target->twin_cfi,
-					address - span->mapping->start + span->address };
-	return true;
+	if (!span)
+		return NULL;
+	if (span->is_generated)
+		return generated_rule(find_line(data, span, address), address);
+	address += span->address - span->start;
+	return span->target->contents ? contents_rule(span->target->contents, address) :
+					rules_at(&span->target->twin_rules, address);
 }
 
 static void add_callers(struct collector *collector, const struct raw_sample *sample)
 {
-	uint64_t key[1 + MAX_CALLERS] = { sample->tid }, *callers = key + 1;
-	size_t count = unwind(sample, find_rules, collector, callers);
-	json_t **record;
+	struct stack_times *times;
+	struct stack_key key;
+	enum cut cut;
+	size_t count = unwind(sample, find_rule, collector, key.callers, &cut);
 
-	if (!count)
+	if (!count && !cut)
 		return;
-	record = dict_get(&collector->stacks, key, (1 + count) * sizeof(*key), sizeof(*record));
-	if (!*record) {
-		*record = json_pack("{ss si s[] s[]}", "type", "stack", "tid", sample->tid,
-				    "callers", "times_ns");
-		for (size_t i = 0; i < count; i++)
-			json_array_append_new(json_object_get(*record, "callers"),
-					      json_u64(callers[i]));
-	}
-	json_array_append_new(json_object_get(*record, "times_ns"), json_u64(sample->time_ns));
+	key.tid = sample->tid;
+	key.cut = cut;
+	times = dict_get(&collector->found.stacks, &key, (char *)&key.callers[count] - (char *)&key,
+			 sizeof(*times));
+	if (!kcg_grow(&times->times_ns, times->count, sizeof(*times->times_ns)))
+		out_of_memory();
+	times->times_ns[times->count++] = sample->time_ns;
 	for (size_t i = 0; i < count; i++)
-		add_address(collector, callers[i], false);
+		add_address(collector, key.callers[i], false);
 }
 
 static void add_whole_mapping(void *data, const struct mapping *mapping)
 {
-	extend_span(data, mapping)->target->wants_all = true;
+	const struct span *span = extend_span(data, mapping);
+	const struct jit_map *jit = span->is_generated ? span->jit : NULL;
+
+	for (size_t i = 0; jit && !span->target->wants_all && i < jit->count; i++) {
+		const struct jit_line *line = &jit->lines[i];
+
+		if (jit_line_is_timeless(line))
+			dict_intern(&span->target->lines, &line, sizeof(line), 0);
+	}
+	span->target->wants_all = true;
 }
 
 static void add_sample(void *data, const struct raw_sample *sample)
@@ -339,134 +441,8 @@ static void add_sample(void *data, const struct raw_sample *sample)
 	if (sample->pid > 0 && sample->chain.is_kernel_only)
 		add_callers(collector, sample);
 	if (sample->pid > 0 && chain_is_deferred(&sample->chain))
-		spaces_each(&collector->spaces, sample->pid, sample->time_ns, add_whole_mapping,
-			    collector);
-}
-
-static json_t *list_functions(const struct target *target, const struct symtab *table)
-{
-	bool *sampled = xcalloc(table->count + 1, sizeof(*sampled));
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < target->addresses.count; i++) {
-		const struct function *function;
-		uint64_t address;
-
-		memcpy(&address, target->addresses.entries[i]->key, sizeof(address));
-		function = symtab_find(table, address);
-		if (function)
-			sampled[function - table->functions] = true;
-	}
-	for (size_t i = 0; i < table->count; i++) {
-		const struct function *function = &table->functions[i];
-
-		if (sampled[i] || target->wants_all)
-			json_array_append_new(list,
-					      json_pack("[oIo]", json_u64(function->start),
-							(json_int_t)function->size,
-							text_json(symtab_name(table, function))));
-	}
-	free(sampled);
-	return list;
-}
-
-static void emit_file(const struct collector *collector, const struct target *target,
-		      const char *build_id, const struct symtab *table)
-{
-	emit(collector,
-	     json_pack("{ss sI so ss? ss so}", "type", "file", "id", (json_int_t)target->id, "path",
-		       text_json(target->path), "build_id", *build_id ? build_id : NULL, "lack",
-		       lack_names[table->lack], "functions", list_functions(target, table)));
-}
-
-static void emit_kernel_file(struct collector *collector, const struct target *target)
-{
-	const struct mapping *mapping = target->first;
-	struct symtab own = { .lack = target->lack };
-	char build_id[MAX_BUILD_ID_DIGITS + 1];
-	const struct symtab *table = NULL;
-
-	strcpy(build_id, target->build_id);
-	if (mapping->is_function) {
-		symtab_add(&own, mapping->start, mapping->end - mapping->start, mapping->path, 0);
-	} else if (collector->collection->store) {
-		if (!collector->has_kallsyms)
-			kallsyms_read(&collector->kallsyms, "/proc/kallsyms");
-		collector->has_kallsyms = true;
-		table = kallsyms_table(&collector->kallsyms, mapping->path, mapping->start);
-		own.lack = collector->kallsyms.tables.count ? LACK_GONE : LACK_HIDDEN;
-		if (mapping == collector->spaces.kernel)
-			kernel_build_id(build_id);
-	}
-	emit_file(collector, target, build_id, table ?: &own);
-	symtab_clear(&own, LACK_UNLISTED);
-}
-
-static void emit_target(struct collector *collector, const struct target *target)
-{
-	if (target->contents) {
-		emit_file(collector, target, target->contents->info.build_id,
-			  contents_get(target->contents));
-		contents_put(target->contents);
-	} else if (target->first->pid == KERNEL_PID) {
-		emit_kernel_file(collector, target);
-	} else {
-		emit_file(collector, target, target->build_id,
-			  &(struct symtab){ .lack = target->lack });
-	}
-}
-
-static void emit_span(const struct collector *collector, const struct span *span)
-{
-	const struct mapping *mapping = span->mapping;
-	json_t *record =
-		json_pack("{ss si so so so so so so sI}", "type", "mapping", "pid", span->pid,
-			  "from_ns", json_u64(span->from_ns), "to_ns", json_u64(span->to_ns),
-			  "start", json_u64(mapping->start), "end",
-			  json_u64(is_endless(collector, mapping) ? UINT64_MAX : mapping->end),
-			  "offset", json_u64(mapping->offset), "address",
-			  span->has_address ? json_u64(span->address) : json_null(), "file",
-			  (json_int_t)span->target->id);
-
-	if (mapping == collector->spaces.kernel)
-		json_object_set_new(record, "anchor",
-				    text_json(mapping->path + strlen(KERNEL_PATH)));
-	emit(collector, record);
-}
-
-/* Where mappings overlap, readers take the last. That must be the one that spaces_find() takes. */
-static int compare_spans(const void *left, const void *right)
-{
-	const struct span *a = (const void *)(*(struct dict_entry *const *)left)->value;
-	const struct span *b = (const void *)(*(struct dict_entry *const *)right)->value;
-
-	return KCG_COMPARE(a->mapping->time_ns, b->mapping->time_ns) ?:
-		       KCG_COMPARE(a->mapping->start, b->mapping->start);
-}
-
-static void emit_all(struct collector *collector)
-{
-	emit(collector, json_pack("{ss so}", "type", "symbols", "data_size",
-				  json_u64(collector->file.st.st_size)));
-	for (size_t i = 0; i < collector->targets.count; i++)
-		emit_target(collector, dict_at(&collector->targets, i));
-	if (collector->spans.count)
-		qsort(collector->spans.entries, collector->spans.count,
-		      sizeof(*collector->spans.entries), compare_spans);
-	for (size_t i = 0; i < collector->spans.count; i++)
-		emit_span(collector, dict_at(&collector->spans, i));
-	for (size_t i = 0; i < collector->stacks.count; i++)
-		emit(collector, *(json_t **)dict_at(&collector->stacks, i));
-}
-
-static void release_target(void *value)
-{
-	struct target *target = value;
-
-	free(target->path);
-	dwarf_cfi_end(target->twin_cfi);
-	local_close(&target->twin);
-	dict_clear(&target->addresses, NULL);
+		spaces_each(&collector->found.spaces, sample->pid, sample->time_ns,
+			    add_whole_mapping, collector);
 }
 
 int collect_symbols(struct collection *collection, const char *path)
@@ -479,14 +455,10 @@ int collect_symbols(struct collection *collection, const char *path)
 		read_spaces(&collector);
 		decode_file(&(struct decoder){ .sample = add_sample, .data = &collector },
 			    &collector.file);
-		emit_all(&collector);
+		findings_emit(&collector.found, collection, collector.file.st.st_size);
 	}
-	kallsyms_free(&collector.kallsyms);
-	dict_clear(&collector.stacks, NULL);
+	findings_free(&collector.found);
 	dict_clear(&collector.inodes, NULL);
-	dict_clear(&collector.spans, NULL);
-	dict_clear(&collector.targets, release_target);
-	spaces_free(&collector.spaces);
 	data_close(&collector.file);
 	return err;
 }

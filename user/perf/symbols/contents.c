@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "base/alloc.h"
 #include "perf/symbols/contents.h"
+#include "perf/symbols/outline.h"
 #include "perf/symbols/reach.h"
 
 /* The start of an ELF file has its layout and build ids, and the end its sections' sizes. */
@@ -45,162 +47,174 @@ bool contents_are_intact(const struct contents *contents, int fd)
 		checksum(fd, st.st_size) == known->checksum);
 }
 
-static int open_debug_file(Elf *elf, const char *build_id, int32_t pid, const char *path)
+void contents_init(struct contents *contents, int fd, const struct fingerprint *fingerprint)
 {
-	const char *debuglink = elf_debuglink(elf);
+	contents->fingerprint = *fingerprint;
+	contents->own.size = fingerprint->size;
+	contents->own.fd = fd;
+}
+
+static struct elf_copy *open_debug_file(const struct elf_info *info, int32_t pid, const char *path)
+{
+	unsigned int index = 0;
+	struct elf_copy debug;
+	struct stat st;
 	char *place;
 
-	for (unsigned int i = 0; (place = elf_debug_path(build_id, path, debuglink, i)); i++) {
-		int fd = open_regular(open_in_root(pid, place));
-
+	while ((place = elf_debug_path(info->build_id, path, info->debuglink, &index))) {
+		debug = (struct elf_copy){ .fd = open_regular(open_in_root(pid, place)) };
 		free(place);
-		if (fd < 0)
+		if (debug.fd < 0)
 			continue;
-		if (elf_has_build_id(fd, build_id, MAX_BUILD_ID_DIGITS))
-			return fd;
-		close(fd);
+		parse_outline(debug.fd, &debug.info);
+		if (elf_is_debug_file(info, debug.fd, &debug.info) && !fstat(debug.fd, &st)) {
+			debug.size = st.st_size;
+			return memcpy(xmalloc(sizeof(debug)), &debug, sizeof(debug));
+		}
+		close(debug.fd);
 	}
-	return -1;
+	return NULL;
 }
 
-void contents_open(struct contents *contents, int fd, int32_t pid, const char *path)
+void contents_outline(struct contents *contents, int32_t pid, const char *path)
 {
-	Elf *elf = elf_open(fd, &contents->info);
-
-	contents->fd = fd;
-	contents->debug_fd = -1;
-	if (elf && !contents->info.has_symtab)
-		contents->debug_fd = open_debug_file(elf, contents->info.build_id, pid, path);
-	elf_end(elf);
+	if (contents->has_outline)
+		return;
+	contents->has_outline = true;
+	contents->lack = parse_outline(contents->own.fd, &contents->own.info);
+	if (!contents->own.info.has_symtab)
+		contents->debug = open_debug_file(&contents->own.info, pid, path);
 }
 
-static void read_elf(struct contents *contents)
+/* The part's bytes that the file really has. The outline is the parser's word, and may be any. */
+static uint64_t part_size(const struct elf_copy *copy, size_t index)
 {
-	struct elf_info info;
-	Elf *elf = contents->debug_fd >= 0 ? elf_open(contents->debug_fd, &info) : NULL;
+	const struct file_part *part = &copy->info.parts[index];
 
-	if (!elf || !info.has_symtab || strcmp(info.build_id, contents->info.build_id)) {
-		elf_end(elf);
-		elf = elf_open(contents->fd, &info);
+	if (part->offset >= copy->size || part->size > MAX_TABLE_BYTES)
+		return 0;
+	return part->size < copy->size - part->offset ? part->size : copy->size - part->offset;
+}
+
+static size_t copy_size(const struct elf_copy *copy)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; copy && i < MAX_PARTS; i++)
+		size += part_size(copy, i);
+	return size;
+}
+
+/* Move the parts between @copy's bytes and its descriptor. Return: whether all of them moved. */
+static bool move_parts(const struct elf_copy *copy, bool to_file)
+{
+	char *bytes = copy->bytes;
+
+	for (size_t i = 0; i < MAX_PARTS; i++) {
+		off_t offset = copy->info.parts[i].offset;
+		ssize_t size = part_size(copy, i);
+
+		if (size && size != (to_file ? pwrite(copy->fd, bytes, size, offset) :
+					       pread(copy->fd, bytes, size, offset)))
+			return false;
+		bytes += size;
 	}
-	if (elf)
-		elf_read_functions(elf, &contents->table);
-	else
-		contents->table.lack = LACK_DAMAGED;
-	elf_end(elf);
-	/* Asked afterwards, so that a write during the reading counts too. */
-	if (!contents_are_intact(contents, contents->fd))
-		symtab_clear(&contents->table, LACK_CHANGED);
+	return true;
 }
 
-/* "START SIZE NAME", in hexadecimal. Where code was replaced, the later line is the one that holds. */
-static void parse_jit_map(struct symtab *table, char *text)
+static bool save_copy(struct elf_copy *copy)
 {
-	char *end;
-
-	/* A last line without its newline is still being written. */
-	for (uint32_t number = 0; (end = strchr(text, '\n')); number++, text = end + 1) {
-		uint64_t start, size;
-
-		*end = '\0';
-		start = strtoull(text, &text, 16);
-		size = strtoull(text, &text, 16);
-		text[strcspn(text, "\r")] = '\0';
-		if (*text == ' ' && !symtab_add(table, start, size, text + 1, number))
-			break;
-	}
-	symtab_sort(table);
+	copy->bytes = xmalloc(copy_size(copy));
+	return move_parts(copy, false);
 }
 
-static void read_jit_map(struct contents *contents)
+static void close_copy(struct elf_copy *copy)
 {
-	struct stat st;
-	ssize_t len;
-	char *text;
-
-	if (fstat(contents->fd, &st)) {
-		contents->table.lack = LACK_NO_JIT_MAP;
-	} else if (st.st_size > MAX_TABLE_BYTES) {
-		contents->table.lack = LACK_TOO_BIG;
-	} else {
-		text = xcalloc(st.st_size + 1, 1);
-		len = pread(contents->fd, text, st.st_size, 0);
-		if (len < 0)
-			contents->table.lack = LACK_UNREADABLE;
-		parse_jit_map(&contents->table, text);
-		free(text);
+	if (copy && copy->fd >= 0) {
+		close(copy->fd);
+		copy->fd = -1;
 	}
 }
 
-const struct symtab *contents_get(struct contents *contents)
+void contents_save(struct contents *contents, size_t *saved)
 {
-	if (contents->is_saved)
-		return &contents->table;
-	if (contents->is_jit_map)
-		read_jit_map(contents);
-	else
-		read_elf(contents);
-	return &contents->table;
-}
+	size_t size = copy_size(&contents->own) + copy_size(contents->debug);
 
-static void drop_cfi(struct contents *contents)
-{
-	dwarf_cfi_end(contents->cfi);
-	elf_end(contents->cfi_owner);
-	contents->cfi = NULL;
-	contents->cfi_owner = NULL;
-	contents->cfi_size = 0;
-}
-
-bool contents_read_cfi(struct contents *contents)
-{
-	struct elf_info info;
-
-	if (contents->cfi_owner || contents->is_saved || contents->is_jit_map)
-		return contents->cfi_owner || contents->is_jit_map;
-	if (contents_are_intact(contents, contents->fd))
-		contents->cfi_owner = elf_open(contents->fd, &info);
-	if (contents->cfi_owner)
-		contents->cfi = elf_read_cfi(contents->cfi_owner, &contents->cfi_size);
-	return contents->cfi_owner;
-}
-
-void contents_put(struct contents *contents)
-{
 	if (contents->is_saved)
 		return;
-	symtab_clear(&contents->table, LACK_UNLISTED);
-	drop_cfi(contents);
-}
-
-static void close_files(struct contents *contents)
-{
-	if (contents->debug_fd >= 0)
-		close(contents->debug_fd);
-	contents->fd = contents->debug_fd = -1;
-}
-
-void contents_save(struct contents *contents, struct savings *savings)
-{
-	if (contents->is_saved)
-		return;
-	if (savings->bytes >= MAX_SAVED_BYTES) {
-		contents->table.lack = LACK_TOO_BIG;
-	} else {
-		contents_get(contents);
-		if (savings->with_cfi)
-			contents_read_cfi(contents);
+	if (contents->lack == LACK_UNLISTED && *saved + size > MAX_SAVED_BYTES)
+		contents->lack = LACK_TOO_BIG;
+	if (contents->lack == LACK_UNLISTED) {
+		if (!save_copy(&contents->own) || (contents->debug && !save_copy(contents->debug)))
+			contents->lack = LACK_UNREADABLE;
+		/* Asked afterwards, so that a write during the reading counts too. */
+		if (!contents_are_intact(contents, contents->own.fd))
+			contents->lack = LACK_CHANGED;
+		contents->saved_bytes = size;
+		*saved += size;
 	}
-	savings->bytes += symtab_bytes(&contents->table) + contents->cfi_size;
 	contents->is_saved = true;
-	close_files(contents);
+	contents->own.fd = -1;
+	close_copy(contents->debug);
 }
 
-void contents_free(struct contents *contents, struct savings *savings)
+/* The parser reads a saved copy from a file in memory, with holes where the other parts were. */
+static int open_copy(struct elf_copy *copy)
 {
-	if (contents->is_saved)
-		savings->bytes -= symtab_bytes(&contents->table) + contents->cfi_size;
-	symtab_clear(&contents->table, LACK_UNLISTED);
-	drop_cfi(contents);
-	close_files(contents);
+	if (copy->fd >= 0)
+		return copy->fd;
+	copy->fd = memfd_create("symbols", MFD_CLOEXEC);
+	if (ftruncate(copy->fd, copy->size) || !move_parts(copy, true))
+		close_copy(copy);
+	return copy->fd;
+}
+
+static bool has_changed(const struct contents *contents)
+{
+	return !contents->is_saved && !contents_are_intact(contents, contents->own.fd);
+}
+
+static void put_copies(struct contents *contents)
+{
+	rules_clear(&contents->rules);
+	if (!contents->is_saved)
+		return;
+	close_copy(&contents->own);
+	close_copy(contents->debug);
+}
+
+void contents_functions(struct contents *contents, struct symtab *table)
+{
+	table->lack = contents->lack;
+	if (contents->lack == LACK_UNLISTED) {
+		parse_functions(open_copy(&contents->own), table);
+		if (contents->debug)
+			parse_functions(open_copy(contents->debug), table);
+		symtab_sort(table);
+	}
+	if (has_changed(contents))
+		symtab_clear(table, LACK_CHANGED);
+	put_copies(contents);
+}
+
+const struct unwind_rule *contents_rule(struct contents *contents, uint64_t address)
+{
+	struct rules *rules = &contents->rules;
+
+	if (!rules->file.id && !rules->is_lost) {
+		rules->is_lost = contents->lack != LACK_UNLISTED || has_changed(contents);
+		rules->file.fd = rules->is_lost ? -1 : open_copy(&contents->own);
+	}
+	return rules_at(rules, address);
+}
+
+void contents_free(struct contents *contents, size_t *saved)
+{
+	*saved -= contents->saved_bytes;
+	put_copies(contents);
+	close_copy(contents->debug);
+	if (contents->debug)
+		free(contents->debug->bytes);
+	free(contents->debug);
+	free(contents->own.bytes);
 }

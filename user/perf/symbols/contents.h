@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What is in a program, a library or a JIT map. Its functions are read as late as possible. */
+/*
+ * What is in a program or a library. Most are never sampled, so nothing is parsed before it is asked
+ * for. If a file has to be closed before that, the parts that the parser needs are copied to memory.
+ */
 #ifndef KCG_SYMBOLS_CONTENTS_H
 #define KCG_SYMBOLS_CONTENTS_H
 
 #include <sys/stat.h>
 
-#include "perf/symbols/elf.h"
+#include "perf/symbols/unwind.h"
 
-/* The most memory for the tables that wait for the end of the recording. */
+/* The most memory for those copies and for JIT maps. A size_t *saved counts what they take. */
 #define MAX_SAVED_BYTES (512 << 20)
-
-/* What is saved of files that are closed before the end: how much, and whether with tables for unwinding. */
-struct savings {
-	size_t bytes;
-	bool with_cfi;
-};
 
 /* Equal for one file of an image, however many containers see it through their own overlays. */
 struct fingerprint {
@@ -26,49 +23,64 @@ struct fingerprint {
 };
 
 /**
- * struct contents - the symbols of one version of a file
- * @fingerprint: when it was opened; unused for a JIT map
- * @info: all zeroes unless it is an ELF file
- * @is_jit_map: it is a perf-PID.map
- * @fd: where to read it until it is saved; not owned
- * @debug_fd: a file with its debugging symbols, owned; or -1
- * @is_saved: @table is final, and no file is needed any more
- * @table: empty unless it is saved or was read
- * @cfi_owner: set once its tables for unwinding were read
- * @cfi: those tables, if it has any
- * @cfi_size: their bytes
+ * struct elf_copy - an ELF file, or what is needed of it
+ * @info: its outline
+ * @size: its bytes
+ * @fd: where to read it; -1 while it is only in @bytes
+ * @bytes: once it is saved, the parts that @info lists, one after the other
+ */
+struct elf_copy {
+	struct elf_info info;
+	uint64_t size;
+	int fd;
+	char *bytes;
+};
+
+/**
+ * struct contents - one version of a file
+ * @fingerprint: when it was opened
+ * @has_outline: contents_outline() was called
+ * @is_saved: no file is needed any more
+ * @saved_bytes: what that takes
+ * @lack: why it can't be read, or LACK_UNLISTED
+ * @own: the file itself; until it is saved, the descriptor is the caller's
+ * @debug: a file with its debugging symbols, or NULL
+ * @rules: those that unwinding has asked for
  */
 struct contents {
 	struct fingerprint fingerprint;
-	struct elf_info info;
-	bool is_jit_map;
-	int fd;
-	int debug_fd;
+	bool has_outline;
 	bool is_saved;
-	struct symtab table;
-	Elf *cfi_owner;
-	Dwarf_CFI *cfi;
-	size_t cfi_size;
+	size_t saved_bytes;
+	enum lack lack;
+	struct elf_copy own;
+	struct elf_copy *debug;
+	struct rules rules;
 };
 
 void take_fingerprint(struct fingerprint *fingerprint, int fd, const struct stat *st);
 
-/* Look at the ELF file @fd, which is at @path in the root of @pid. The fingerprint is set already. */
-void contents_open(struct contents *contents, int fd, int32_t pid, const char *path);
+/* Start @contents, which is all zeroes, for the file @fd. */
+void contents_init(struct contents *contents, int fd, const struct fingerprint *fingerprint);
+
+/*
+ * Read the file's outline, unless that was done before, and look for its debugging symbols. It is at
+ * @path in the root of @pid. The functions below, but for the first and the last, need this.
+ */
+void contents_outline(struct contents *contents, int32_t pid, const char *path);
 
 /* Whether @fd still holds @contents. It may have been renamed, linked or deleted. */
 bool contents_are_intact(const struct contents *contents, int fd);
 
-/* Read the table for good, because the file is about to be closed. */
-void contents_save(struct contents *contents, struct savings *savings);
+/* Copy what is needed, because the file is about to be closed or overwritten. */
+void contents_save(struct contents *contents, size_t *saved);
 
-/* The table, which lasts until contents_put(). */
-const struct symtab *contents_get(struct contents *contents);
-void contents_put(struct contents *contents);
+/* Fill and sort @table, which may say what it wants. This ends the use of contents_rule(). */
+void contents_functions(struct contents *contents, struct symtab *table);
 
-/* Set @cfi, which also lasts until then. Return: false if that can no longer be known. */
-bool contents_read_cfi(struct contents *contents);
+/* The rule for the linked @address, or NULL if that can no longer be known. */
+const struct unwind_rule *contents_rule(struct contents *contents, uint64_t address);
 
-void contents_free(struct contents *contents, struct savings *savings);
+void contents_free(struct contents *contents, size_t *saved);
 
 #endif /* KCG_SYMBOLS_CONTENTS_H */

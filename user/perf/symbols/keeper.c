@@ -100,7 +100,7 @@ static void serve(struct worker *worker)
 	size_t count = worker->listener.nr_rings + 1;
 	struct pollfd *fds = xcalloc(count, sizeof(*fds));
 	FILE *in = fdopen(worker->socket, "r");
-	int64_t sweep_ms = 0;
+	int wait_ms = 0;
 
 	/* A request that stdio had read ahead would never wake poll(). */
 	setbuf(in, NULL);
@@ -109,13 +109,9 @@ static void serve(struct worker *worker)
 					  POLLIN, 0 };
 	do {
 		poll(fds, 1, PAUSE_MS);
-		poll(fds, count, STORE_SWEEP_MS);
+		poll(fds, count, wait_ms > PAUSE_MS ? wait_ms - PAUSE_MS : 0);
 		hear(worker);
-		store_settle(worker->store);
-		if (now_ms() >= sweep_ms) {
-			store_sweep(worker->store);
-			sweep_ms = now_ms() + STORE_SWEEP_MS / 2;
-		}
+		wait_ms = store_settle(worker->store);
 	} while (!fds->revents || answer(worker, in));
 	free(fds);
 }
@@ -135,7 +131,7 @@ static void work(int socket, pid_t recorder, const struct keeper_task *task)
 	close(STDOUT_FILENO);
 	listener_open(&worker.listener, task->everyone ? -1 : recorder);
 	end_answer(&worker);
-	worker.store = store_new(task->start_ns, task->unwinds);
+	worker.store = store_new(task->start_ns);
 	if (task->everyone)
 		scan_processes(scan_mapping, &worker);
 	serve(&worker);

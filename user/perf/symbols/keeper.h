@@ -19,12 +19,10 @@ typedef void line_sink(void *data, const char *lines, size_t len);
  * struct keeper_task - what is being recorded
  * @start_ns: from when
  * @everyone: any process, and not only the children that we start from now on
- * @unwinds: with --call-graph dwarf
  */
 struct keeper_task {
 	uint64_t start_ns;
 	bool everyone;
-	bool unwinds;
 };
 
 /* Start it, and wait until it listens. Return: NULL after a message. */

@@ -55,6 +55,7 @@ static const char *read_file(struct kept *kept, const json_t *record)
 		return "build_id";
 	file = xmalloc(sizeof(*file));
 	*file = (struct kept_file){ kept->files, xstrdup(path), .build_id = xstrdup(build_id) };
+	file->go_build_id = xstrdup(member_text(record, "go_build_id"));
 	kept->files = file;
 	*(struct kept_file **)dict_get(&kept->ids, &id, sizeof(id), sizeof(file)) = file;
 	for (int i = 0; i < NR_LACKS; i++)
@@ -108,6 +109,10 @@ static const char *read_stack(struct kept *kept, const json_t *record)
 
 	stack->next = kept->stacks;
 	stack->count = count;
+	stack->cut = CUT_NONE;
+	for (int cut = CUT_NONE + 1; cut < NR_CUTS; cut++)
+		if (same_text(member_text(record, "cut"), cut_names[cut]))
+			stack->cut = cut;
 	kept->stacks = stack;
 	json_array_foreach(callers, i, value)
 		if (!labels_u64(value, &stack->callers[i]))
@@ -162,6 +167,7 @@ void kept_free(struct kept *kept)
 		local_close(&file->twin);
 		symtab_clear(&file->table, LACK_UNLISTED);
 		free(file->build_id);
+		free(file->go_build_id);
 		free(file->path);
 		free(file);
 	}

@@ -8,12 +8,14 @@
 #include "base/dict.h"
 #include "perf/data/file.h"
 #include "perf/symbols/local.h"
+#include "perf/symbols/unwind.h"
 
 /* A "file" record. Its twin is looked for once, when it is first needed. */
 struct kept_file {
 	struct kept_file *next;
 	char *path;
 	char *build_id; /* empty if it has none */
+	char *go_build_id; /* NULL if it has none */
 	struct symtab table;
 	bool has_searched;
 	struct local_file twin;
@@ -49,6 +51,7 @@ struct kept_mapping {
 /* A "stack" record. */
 struct kept_stack {
 	struct kept_stack *next;
+	enum cut cut;
 	size_t count;
 	uint64_t callers[];
 };

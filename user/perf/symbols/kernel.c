@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <elf.h>
 #include <errno.h>
 #include <stdio.h>
 

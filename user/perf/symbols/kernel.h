@@ -4,7 +4,7 @@
 #define KCG_SYMBOLS_KERNEL_H
 
 #include "base/dict.h"
-#include "perf/symbols/elf.h"
+#include "perf/symbols/parser/parser.h"
 
 /**
  * struct kallsyms - a file in the format of /proc/kallsyms; all zeroes is an empty one

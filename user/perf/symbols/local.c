@@ -1,186 +1,184 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <dwarf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "perf/symbols/debuginfod.h"
 #include "perf/symbols/local.h"
 #include "perf/symbols/reach.h"
 
-/* Deeper nesting than this is taken for damage. */
-#define MAX_NESTING 256
-
-static int open_elf(struct local_file *file, const char *path)
+static int open_path(const char *path)
 {
 	int fd = open(path, O_PATH | O_CLOEXEC);
 
-	*file = (struct local_file){ .fd = open_regular(fd < 0 ? -errno : fd) };
-	if (file->fd < 0)
-		return file->fd;
-	file->elf = elf_open(file->fd, &file->info);
-	if (!file->elf)
-		close(file->fd);
-	return file->elf ? 0 : -ENOEXEC;
+	return open_regular(fd < 0 ? -errno : fd);
 }
 
-static void open_dwarf(struct local_file *file, bool inlines)
+/* This takes over @fd, which may be a negative errno. */
+static int open_elf(struct local_file *file, int fd, bool inlines)
 {
-	file->dwarf = inlines ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	*file = (struct local_file){ .file.fd = fd };
+	if (fd < 0)
+		return fd;
+	file->is_open = parse_outline(fd, &file->info) == LACK_UNLISTED;
+	file->has_inlines = inlines && file->info.has_dwarf;
+	if (!file->is_open)
+		close(fd);
+	return file->is_open ? 0 : -ENOEXEC;
+}
+
+static void read_functions(struct local_file *file, const char *root)
+{
+	char *alt_path;
+	int fd;
+
+	parse_functions(file->file.fd, &file->table);
+	symtab_sort(&file->table);
+	if (!file->has_inlines || !*file->info.altlink)
+		return;
+	/* Fedora's links lead up from the debugging file, and Debian's are whole paths. */
+	alt_path = xasprintf("%s/usr/lib/debug/%s", root,
+			     strstr(file->info.altlink, ".dwz/") ?: file->info.altlink);
+	fd = open_path(alt_path);
+	if (fd >= 0) {
+		parse_alt(&file->file, fd);
+		close(fd);
+	}
+	free(alt_path);
 }
 
 int local_open(struct local_file *file, const char *path, bool inlines)
 {
-	int err = open_elf(file, path);
+	int err = open_elf(file, open_path(path), inlines);
 
-	if (!err) {
-		elf_read_functions(file->elf, &file->table);
-		open_dwarf(file, inlines);
-	}
+	if (!err)
+		read_functions(file, "");
 	return err;
 }
 
 static int worth(const struct local_file *file)
 {
-	return !!file->elf + file->info.has_symtab + 2 * !!file->dwarf;
+	return file->is_open + !!file->info.has_symtab + 2 * file->has_inlines;
 }
 
-/* This frees @path. */
-static void consider(struct local_file *best, char *path, const char *build_id, bool inlines)
+static bool is_twin(const struct twin_search *search, const struct elf_info *info)
+{
+	if (!search->build_id)
+		return true;
+	return !strcmp(info->build_id, search->build_id) &&
+	       (*search->build_id || !search->go_build_id || !*search->go_build_id ||
+		!strcmp(info->go_build_id, search->go_build_id));
+}
+
+/* Keep the better of @best and @file, and close the other. */
+static void choose(struct local_file *best, struct local_file *file)
+{
+	if (worth(file) > worth(best)) {
+		local_close(best);
+		*best = *file;
+	} else {
+		local_close(file);
+	}
+}
+
+static void consider_fd(struct local_file *best, const struct twin_search *search, int fd)
 {
 	struct local_file file;
 
-	if (!open_elf(&file, path) && (!build_id || !strcmp(file.info.build_id, build_id))) {
-		open_dwarf(&file, inlines);
-		if (worth(&file) > worth(best)) {
-			struct local_file worse = *best;
+	if (!open_elf(&file, fd, search->sources->inlines) && is_twin(search, &file.info))
+		choose(best, &file);
+	else
+		local_close(&file);
+}
 
-			*best = file;
-			file = worse;
-		}
-	}
-	local_close(&file);
+/* This frees @path. */
+static void consider(struct local_file *best, const struct twin_search *search, char *path)
+{
+	consider_fd(best, search, open_path(path));
 	free(path);
 }
 
 /* perf's cache has a folder for each build id, with the file and perhaps its debugging symbols. */
-static void consider_copies(struct local_file *best, const struct symbol_sources *sources,
-			    const char *name, const char *build_id, bool inlines)
+static void consider_copies(struct local_file *best, const struct twin_search *search,
+			    const char *name)
 {
-	if (*build_id && sources->symfs)
-		consider(best,
-			 xasprintf("%s/.debug/.build-id/%.2s/%s/%s", sources->symfs, build_id,
-				   build_id + 2, name),
-			 build_id, inlines);
-	if (*build_id && sources->buildid_dir)
-		consider(best,
-			 xasprintf("%s/.build-id/%.2s/%s/%s", sources->buildid_dir, build_id,
-				   build_id + 2, name),
-			 build_id, inlines);
+	const struct symbol_sources *sources = search->sources;
+	const char *id = search->build_id ?: "";
+
+	if (*id && sources->symfs)
+		consider(best, search,
+			 xasprintf("%s/.debug/.build-id/%.2s/%s/%s", sources->symfs, id, id + 2,
+				   name));
+	if (*id && sources->buildid_dir)
+		consider(best, search,
+			 xasprintf("%s/.build-id/%.2s/%s/%s", sources->buildid_dir, id, id + 2,
+				   name));
 }
 
-static void find_runnable(struct local_file *file, const struct symbol_sources *sources,
-			  const char *path, const char *build_id, bool inlines)
+void local_find_runnable(struct local_file *file, const struct twin_search *search)
 {
-	if (*path == '/' && (sources->symfs || (build_id && *build_id)))
-		consider(file, xasprintf("%s%s", sources->symfs ?: "", path), build_id, inlines);
-	consider_copies(file, sources, *path == '/' ? "elf" : "vdso", build_id ?: "", inlines);
+	const char *symfs = search->sources->symfs, *path = search->path;
+
+	if (*path == '/' && (symfs || (search->build_id && *search->build_id)))
+		consider(file, search, xasprintf("%s%s", symfs ?: "", path));
+	consider_copies(file, search, *path == '/' ? "elf" : "vdso");
 }
 
-void local_find_runnable(struct local_file *file, const struct symbol_sources *sources,
-			 const char *path, const char *build_id)
+/* @own is the outline of the stripped file, if that is here; otherwise it has only the build id. */
+static void consider_debug_files(struct local_file *best, const struct twin_search *search,
+				 const struct elf_info *own)
 {
-	find_runnable(file, sources, path, build_id, false);
-}
+	unsigned int index = 0;
+	struct local_file file;
+	char *place;
 
-void local_find(struct local_file *file, const struct symbol_sources *sources, const char *path,
-		const char *build_id)
-{
-	const char *root = sources->symfs ?: "", *slash = strrchr(path, '/');
-	bool inlines = sources->inlines;
-	char *debuglink, *place;
+	while ((place = elf_debug_path(own->build_id, search->path, own->debuglink, &index))) {
+		char *path = xasprintf("%s%s", search->sources->symfs ?: "", place);
 
-	find_runnable(file, sources, path, build_id, inlines);
-	build_id = build_id ?: "";
-	consider_copies(file, sources, "debug", build_id, inlines);
-	debuglink = slash ? xasprintf("%s.debug", slash + 1) : NULL;
-	for (unsigned int i = 0; (place = elf_debug_path(build_id, path, debuglink, i)); i++) {
-		consider(file, xasprintf("%s%s", root, place), build_id, inlines);
+		if (!open_elf(&file, open_path(path), search->sources->inlines) &&
+		    elf_is_debug_file(own, file.file.fd, &file.info))
+			choose(best, &file);
+		else
+			local_close(&file);
+		free(path);
 		free(place);
 	}
-	free(debuglink);
-	if (file->elf)
-		elf_read_functions(file->elf, &file->table);
+}
+
+void local_find(struct local_file *file, const struct twin_search *search)
+{
+	const struct symbol_sources *sources = search->sources;
+	const char *slash = strrchr(search->path, '/'), *id = search->build_id ?: "";
+	struct elf_info own;
+
+	local_find_runnable(file, search);
+	own = file->info;
+	if (*id)
+		snprintf(own.build_id, sizeof(own.build_id), "%s", id);
+	if (*id && slash && !*own.debuglink)
+		snprintf(own.debuglink, sizeof(own.debuglink), "%s.debug", slash + 1);
+	consider_copies(file, search, "debug");
+	consider_debug_files(file, search, &own);
+	if (*id && sources->may_download &&
+	    (!file->info.has_symtab || file->has_inlines != sources->inlines))
+		consider_fd(file, search, debuginfod_open(id));
+	if (file->is_open)
+		read_functions(file, sources->symfs ?: "");
 }
 
 void local_close(struct local_file *file)
 {
-	if (!file->elf)
+	if (!file->is_open)
 		return;
 	symtab_clear(&file->table, LACK_UNLISTED);
-	dwarf_end(file->dwarf);
-	elf_end(file->elf);
-	close(file->fd);
+	close(file->file.fd);
 }
 
-/* clang and Go write no index of the units' addresses. */
-static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *unit)
+void local_inlines(struct local_file *file, uint64_t address, struct symtab *table)
 {
-	Dwarf_CU *next = NULL;
-
-	if (dwarf_addrdie(dwarf, address, unit))
-		return true;
-	while (!dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, NULL))
-		if (dwarf_haspc(unit, address) > 0)
-			return true;
-	return false;
-}
-
-struct search {
-	uint64_t address;
-	void (*visit)(void *data, const char *name);
-	void *data;
-};
-
-static const char *function_name(Dwarf_Die *die)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)) ?:
-		       dwarf_diename(die);
-}
-
-/* Return: whether a scope below @parent holds the address. */
-static bool search_scopes(const struct search *search, Dwarf_Die *parent, int depth)
-{
-	Dwarf_Die die;
-
-	if (depth == MAX_NESTING || dwarf_child(parent, &die))
-		return false;
-	do {
-		int tag = dwarf_tag(&die);
-
-		if (dwarf_haspc(&die, search->address) > 0) {
-			search_scopes(search, &die, depth + 1);
-			if (tag == DW_TAG_inlined_subroutine && function_name(&die))
-				search->visit(search->data, function_name(&die));
-			return true;
-		}
-		/* These have no addresses of their own, but may have functions in them. */
-		if ((tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-		     tag == DW_TAG_class_type) &&
-		    search_scopes(search, &die, depth + 1))
-			return true;
-	} while (!dwarf_siblingof(&die, &die));
-	return false;
-}
-
-void local_inlines(const struct local_file *file, uint64_t address,
-		   void (*visit)(void *data, const char *name), void *data)
-{
-	Dwarf_Die unit;
-
-	if (file->dwarf && find_unit(file->dwarf, address, &unit))
-		search_scopes(&(struct search){ address, visit, data }, &unit, 0);
+	if (file->has_inlines)
+		file->has_inlines = parse_inlines(&file->file, address, table);
 }

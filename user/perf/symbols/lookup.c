@@ -63,13 +63,14 @@ void symbols_close(struct symbols *symbols)
 {
 	kallsyms_free(&symbols->kallsyms);
 	kept_free(&symbols->kept);
+	parser_stop();
 }
 
 static const char *name_at(const struct symtab *table, uint64_t address)
 {
 	const struct function *function = table ? symtab_find(table, address) : NULL;
 
-	return function ? symtab_name(table, function) : NULL;
+	return function && *symtab_name(table, function) ? symtab_name(table, function) : NULL;
 }
 
 /* The kernel is at another place after each boot. @anchor is where a file has the mapping's anchor. */
@@ -93,20 +94,21 @@ static bool find_in_twin(const struct symbols *symbols, const struct kept_mappin
 			 uint64_t address, uint64_t *linked)
 {
 	struct kept_file *file = mapping->file;
+	bool was_seen = *file->build_id || file->table.lack != LACK_NOT_KEPT;
+	const struct twin_search search = { symbols->sources, file->path,
+					    was_seen ? file->build_id : NULL, file->go_build_id };
 	uint64_t start = mapping->address;
 
 	if (mapping->in_kernel && !mapping->anchor)
 		return false;
 	if (!file->has_searched && (*file->build_id || kept_is_only(&symbols->kept, file)))
-		local_find(&file->twin, symbols->sources, file->path,
-			   *file->build_id || file->table.lack != LACK_NOT_KEPT ? file->build_id :
-										  NULL);
+		local_find(&file->twin, &search);
 	file->has_searched = true;
-	if (!file->twin.elf)
+	if (!file->twin.is_open)
 		return false;
 	if (mapping->anchor) {
 		if (!file->twin_anchor)
-			file->twin_anchor = elf_symbol_value(file->twin.elf, mapping->anchor);
+			file->twin_anchor = parse_symbol(file->twin.file.fd, mapping->anchor);
 		*linked = move_to(mapping, address, file->twin_anchor);
 		return mapping->offset && file->twin_anchor;
 	}
@@ -117,37 +119,36 @@ static bool find_in_twin(const struct symbols *symbols, const struct kept_mappin
 	return true;
 }
 
-struct inline_visitor {
-	void (*visit)(void *data, const char *name, enum lack lack);
-	void *data;
-};
-
-static void visit_inlined(void *data, const char *name)
+static void visit_inlines(struct local_file *twin, uint64_t linked, naming_visitor *visit,
+			  void *data)
 {
-	const struct inline_visitor *visitor = data;
+	struct symtab inlined = { 0 };
 
-	visitor->visit(visitor->data, name, LACK_UNLISTED);
+	local_inlines(twin, linked, &inlined);
+	for (size_t i = 0; i < inlined.count; i++)
+		visit(data,
+		      &(struct naming){ .name = symtab_name(&inlined, &inlined.functions[i]) });
+	symtab_clear(&inlined, LACK_UNLISTED);
 }
 
 void symbols_lookup(struct symbols *symbols, const struct kept_mapping *mapping, uint64_t address,
-		    void (*visit)(void *data, const char *name, enum lack lack), void *data)
+		    naming_visitor *visit, void *data)
 {
 	const struct symbol_sources *sources = symbols->sources;
-	const struct kept_file *file = mapping->file;
+	struct kept_file *file = mapping->file;
 	bool prefers_twin = mapping->anchor && sources->vmlinux;
-	const char *name = NULL;
-	uint64_t linked;
+	uint64_t linked = address - mapping->start + mapping->address;
+	const struct symtab *kept = mapping->has_address ? &file->table : NULL;
+	const struct function *function = kept ? symtab_find(kept, linked) : NULL;
+	const char *name = name_at(kept, linked);
 
-	if (mapping->has_address)
-		name = name_at(&file->table, address - mapping->start + mapping->address);
 	if ((sources->inlines || prefers_twin || (!name && file->table.lack != LACK_UNLISTED)) &&
 	    find_in_twin(symbols, mapping, address, &linked)) {
-		local_inlines(&file->twin, linked, visit_inlined,
-			      &(struct inline_visitor){ visit, data });
+		visit_inlines(&file->twin, linked, visit, data);
 		if (!name || prefers_twin)
 			name = name_at(&file->twin.table, linked) ?: name;
 	}
 	if (mapping->in_kernel)
 		name = name_from_kallsyms(&symbols->kallsyms, mapping, address) ?: name;
-	visit(data, name, file->table.lack);
+	visit(data, &(struct naming){ name, file->table.lack, function ? function->start : 0 });
 }

@@ -18,11 +18,22 @@ struct symbols {
 int symbols_open(struct symbols *symbols);
 void symbols_close(struct symbols *symbols);
 
-/*
- * Visit the functions that were inlined at @address, if that is wanted, and then the one that holds
- * it. That one's @name is NULL if it isn't known, and @lack says why. Names are as the file has them.
+/**
+ * struct naming - what is known of the function at an address
+ * @name: as its file has it, or NULL
+ * @lack: why it has none
+ * @start: the linked address of one that has none, or 0 if that isn't known either
  */
+struct naming {
+	const char *name;
+	enum lack lack;
+	uint64_t start;
+};
+
+typedef void naming_visitor(void *data, const struct naming *naming);
+
+/* Visit the functions that were inlined at @address, if that is wanted, and then the one that holds it. */
 void symbols_lookup(struct symbols *symbols, const struct kept_mapping *mapping, uint64_t address,
-		    void (*visit)(void *data, const char *name, enum lack lack), void *data);
+		    naming_visitor *visit, void *data);
 
 #endif /* KCG_SYMBOLS_LOOKUP_H */

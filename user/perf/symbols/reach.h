@@ -9,16 +9,19 @@
 #include <sys/stat.h>
 
 #include "base/dict.h"
+#include "base/ring.h"
 #include "perf/data/decode.h"
 
 /**
  * struct reach - the processes whose roots are worth a try; all zeroes is an empty one
  * @parents: from a pid to its parent's
  * @neighbours: from a device to the pid of a process that maps a file on it
+ * @own: tells us of our own mappings as perf is told of others', once that is needed
  */
 struct reach {
 	struct dict parents;
 	struct dict neighbours;
+	struct ring own;
 };
 
 void reach_add_parent(struct reach *reach, int32_t pid, int32_t parent);
@@ -41,6 +44,12 @@ int open_in_root(int32_t pid, const char *path);
 int open_regular(int path_fd);
 
 bool process_exists(int32_t pid);
+
+/* A file's times may be a timer tick behind the clock. */
+#define FILE_TICK_NS INT64_C(10000000)
+
+/* A file's time @stamp by the monotonic clock, or INT64_MIN if it can't be believed. */
+int64_t file_time_ns(const struct timespec *stamp);
 
 /* Whether a file's time @stamp lies after the monotonic @time_ns. */
 bool is_later(const struct timespec *stamp, int64_t time_ns);

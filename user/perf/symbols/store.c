@@ -10,11 +10,13 @@
 
 #include "base/alloc.h"
 #include "base/str.h"
-#include "perf/symbols/jit.h"
+#include "perf/symbols/modules.h"
+#include "perf/symbols/outline.h"
 #include "perf/symbols/reach.h"
 #include "perf/symbols/scan.h"
 #include "perf/symbols/store.h"
 #include "shared/clock.h"
+#include "shared/util.h"
 
 /* Beyond this many, files are looked for only at the end, and only if they were sampled. */
 #define MAX_FILES 65536
@@ -23,6 +25,9 @@
 #define SKEW_NS (10 * NS_PER_MS)
 /* A file that was written this lately may well be overwritten during the recording. */
 #define FRESH_NS (600 * NS_PER_SEC)
+#define SWEEP_MS 250
+/* A program moves its code as it starts, while a JIT compiler may map memory all the time. */
+#define MAX_SCANS 4
 #define DELETED " (deleted)"
 
 enum hold {
@@ -70,13 +75,35 @@ struct shared {
 	size_t nr_files;
 };
 
+/* What only /proc shows of a process's memory. The mappings own their paths. */
+struct layout {
+	unsigned int nr_scans;
+	uint64_t scanned_ns;
+	struct moved_code {
+		uint64_t start;
+		uint64_t end;
+		struct mapping head;
+	} * moved;
+	size_t nr_moved;
+	struct mapping *unseen;
+	size_t nr_unseen;
+};
+
 struct store {
 	struct dict paths; /* from a path to its latest struct file * */
 	struct dict contents; /* from a fingerprint to a struct shared */
 	struct file *open;
 	size_t nr_files;
 	bool has_urgent;
-	struct savings savings;
+	size_t saved;
+	struct dict layouts; /* from a pid to a struct layout */
+	struct beginning {
+		int32_t pid;
+		int32_t parent;
+	} * beginnings; /* those that store_settle() has yet to tell @jits of */
+	size_t nr_beginnings;
+	uint64_t sweep_ns;
+	struct modules modules;
 	struct reach reach;
 	struct jits jits;
 	struct contents vdso;
@@ -111,16 +138,18 @@ static void read_vdso(struct store *store)
 	const void *start = (const void *)getauxval(AT_SYSINFO_EHDR);
 	struct mapping own = scan_own_mapping(start);
 	int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct fingerprint fingerprint = { 0 };
 	struct stat st;
 
 	if (write(fd, start, own.end - own.start) > 0 && !fstat(fd, &st))
-		take_fingerprint(&store->vdso.fingerprint, fd, &st);
-	contents_open(&store->vdso, fd, getpid(), "[vdso]");
-	contents_save(&store->vdso, &store->savings);
+		take_fingerprint(&fingerprint, fd, &st);
+	contents_init(&store->vdso, fd, &fingerprint);
+	contents_outline(&store->vdso, getpid(), "[vdso]");
+	contents_save(&store->vdso, &store->saved);
 	close(fd);
 }
 
-struct store *store_new(uint64_t start_ns, bool unwinds)
+struct store *store_new(uint64_t start_ns)
 {
 	struct store *store = xcalloc(1, sizeof(*store));
 	struct rlimit limit = { 0 };
@@ -131,8 +160,8 @@ struct store *store_new(uint64_t start_ns, bool unwinds)
 	store->max_fd = (limit.rlim_cur < MAX_FILES ? (int)limit.rlim_cur : MAX_FILES) -
 			SPARE_DESCRIPTORS;
 	store->start_ns = start_ns;
-	store->savings.with_cfi = unwinds;
-	store->jits = (struct jits){ .start_ns = start_ns, .savings = &store->savings };
+	modules_open(&store->modules);
+	store->jits = (struct jits){ .start_ns = start_ns, .saved = &store->saved };
 	store->root_mount = mount_id(AT_FDCWD, "/proc/1/root") ?: mount_id(AT_FDCWD, "/");
 	store->node_mounts = mount_namespace(1) ?: mount_namespace(getpid());
 	read_vdso(store);
@@ -161,19 +190,27 @@ static bool check_intact(struct file *file)
 	return true;
 }
 
-static struct shared *share_contents(struct store *store, int fd, const struct stat *st,
-				     int32_t pid, const char *path)
+static struct shared *share_contents(struct store *store, int fd, const struct stat *st)
 {
 	struct fingerprint fingerprint;
 	struct shared *shared;
 
 	take_fingerprint(&fingerprint, fd, st);
 	shared = dict_get(&store->contents, &fingerprint, sizeof(fingerprint), sizeof(*shared));
-	if (!shared->nr_files) {
-		shared->contents.fingerprint = fingerprint;
-		contents_open(&shared->contents, fd, pid, path);
-	}
+	if (!shared->nr_files)
+		contents_init(&shared->contents, fd, &fingerprint);
 	return shared;
+}
+
+/* The node's own files stay within reach, so their outlines can wait until they are needed. */
+static struct contents *outlined(const struct file *file, const char *path)
+{
+	struct contents *contents = &file->shared->contents;
+
+	if (!contents->has_outline)
+		contents_outline(contents, process_exists(file->witness) ? file->witness : getpid(),
+				 path);
+	return contents;
 }
 
 /*
@@ -225,6 +262,33 @@ static struct file *add_file(struct store *store, const struct mapping *mapping,
 	return *latest = file;
 }
 
+/* Take the file that *@link points to off the list of open ones. */
+static void let_go(struct store *store, struct file **link)
+{
+	struct file *file = *link;
+
+	check_intact(file);
+	contents_save(&file->shared->contents, &store->saved);
+	close(file->fd);
+	file->fd = -1;
+	*link = file->next_open;
+}
+
+static void save_urgent(struct store *store)
+{
+	struct file **link = &store->open, *file;
+
+	while (store->has_urgent && (file = *link)) {
+		if (file->is_urgent)
+			contents_save(&file->shared->contents, &store->saved);
+		if (file->hold == HOLD_BRIEFLY)
+			let_go(store, link);
+		else
+			link = &file->next_open;
+	}
+	store->has_urgent = false;
+}
+
 /* Open what @mapping had at @time_ns. Return: NULL and *@lack if it can't be had. */
 static struct file *open_file(struct store *store, const struct mapping *mapping, uint64_t time_ns,
 			      enum lack *lack)
@@ -242,7 +306,7 @@ static struct file *open_file(struct store *store, const struct mapping *mapping
 		close(fd);
 		return NULL;
 	}
-	file = add_file(store, mapping, share_contents(store, fd, &st, through, mapping->path));
+	file = add_file(store, mapping, share_contents(store, fd, &st));
 	file->to_ns = file->used_ns = clock_ns(CLOCK_MONOTONIC);
 	if (file->from_ns > time_ns - SKEW_NS)
 		file->from_ns = time_ns - SKEW_NS;
@@ -256,8 +320,10 @@ static struct file *open_file(struct store *store, const struct mapping *mapping
 	file->next_open = store->open;
 	store->open = file;
 	choose_hold(store, file, &st, mapping->time_ns);
+	if (file->hold != HOLD_TO_THE_END)
+		outlined(file, mapping->path);
 	if (fd > store->max_fd)
-		store_settle(store);
+		save_urgent(store);
 	return file;
 }
 
@@ -269,14 +335,60 @@ static struct file *find_open(struct store *store, const struct mapping *mapping
 	return NULL;
 }
 
+static struct mapping copy_mapping(const struct mapping *mapping)
+{
+	struct mapping copy = *mapping;
+
+	copy.path = xstrdup(mapping->path);
+	return copy;
+}
+
+static struct layout *get_layout(struct store *store, int32_t pid)
+{
+	return dict_get(&store->layouts, &pid, sizeof(pid), sizeof(struct layout));
+}
+
+static void add_moved_code(void *data, uint64_t start, uint64_t end, const struct mapping *head)
+{
+	struct layout *layout = get_layout(data, head->pid);
+
+	if (!kcg_grow(&layout->moved, layout->nr_moved, sizeof(*layout->moved)))
+		out_of_memory();
+	layout->moved[layout->nr_moved++] = (struct moved_code){ start, end, copy_mapping(head) };
+	store_map(data, head);
+}
+
+static void map_anonymous(struct store *store, const struct mapping *mapping)
+{
+	struct layout *layout = get_layout(store, mapping->pid);
+
+	jits_watch(&store->jits, mapping->pid);
+	if (layout->nr_scans == MAX_SCANS || mapping->time_ns < layout->scanned_ns)
+		return;
+	layout->nr_scans++;
+	layout->scanned_ns = clock_ns(CLOCK_MONOTONIC);
+	scan_moved_code(mapping->pid, add_moved_code, store);
+}
+
+static void add_unseen(struct store *store, const struct mapping *mapping)
+{
+	struct layout *layout = get_layout(store, mapping->pid);
+
+	if (!kcg_grow(&layout->unseen, layout->nr_unseen, sizeof(*mapping)))
+		out_of_memory();
+	layout->unseen[layout->nr_unseen++] = copy_mapping(mapping);
+}
+
 void store_map(void *data, const struct mapping *mapping)
 {
 	struct store *store = data;
 	struct file *file;
 	enum lack lack;
 
+	if (mapping->is_unseen)
+		add_unseen(store, mapping);
 	if (is_jit_path(mapping->path))
-		jits_watch(&store->jits, mapping->pid);
+		map_anonymous(store, mapping);
 	if (!mapping->inode || is_jit_path(mapping->path) || store->nr_files >= MAX_FILES)
 		return;
 	file = find_open(store, mapping);
@@ -296,45 +408,26 @@ void store_map(void *data, const struct mapping *mapping)
 void store_begin(void *data, int32_t pid, int32_t parent, uint64_t time_ns __always_unused)
 {
 	struct store *store = data;
+	struct layout *layout = dict_find(&store->layouts, &pid, sizeof(pid));
 
+	if (layout)
+		layout->nr_scans = 0;
 	if (parent)
 		reach_add_parent(&store->reach, pid, parent);
+	/* We may not have heard yet that the parent has generated code. */
+	if (!kcg_grow(&store->beginnings, store->nr_beginnings, sizeof(*store->beginnings)))
+		out_of_memory();
+	store->beginnings[store->nr_beginnings++] = (struct beginning){ pid, parent };
 }
 
-/* Take the file that *@link points to off the list of open ones. */
-static void let_go(struct store *store, struct file **link)
+static void sweep(struct store *store)
 {
-	struct file *file = *link;
-
-	check_intact(file);
-	contents_save(&file->shared->contents, &store->savings);
-	close(file->fd);
-	file->fd = -1;
-	*link = file->next_open;
-}
-
-void store_settle(struct store *store)
-{
-	struct file **link = &store->open, *file;
-
-	while (store->has_urgent && (file = *link)) {
-		if (file->is_urgent)
-			contents_save(&file->shared->contents, &store->savings);
-		if (file->hold == HOLD_BRIEFLY)
-			let_go(store, link);
-		else
-			link = &file->next_open;
-	}
-	store->has_urgent = false;
-}
-
-void store_sweep(struct store *store)
-{
-	uint64_t idle_ns = clock_ns(CLOCK_MONOTONIC) - STORE_SWEEP_MS * NS_PER_MS;
+	uint64_t idle_ns = clock_ns(CLOCK_MONOTONIC) - SWEEP_MS * NS_PER_MS;
 	struct file **link = &store->open, *file;
 	int32_t alive = 0;
 
 	jits_sweep(&store->jits);
+	modules_update(&store->modules);
 	while ((file = *link)) {
 		/* A program that is started over and over stays open between its runs. */
 		if (file->hold == HOLD_TO_THE_END || file->used_ns > idle_ns) {
@@ -348,13 +441,30 @@ void store_sweep(struct store *store)
 	}
 }
 
+int store_settle(struct store *store)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	for (size_t i = 0; i < store->nr_beginnings; i++)
+		jits_begin(&store->jits, store->beginnings[i].pid, store->beginnings[i].parent);
+	free(store->beginnings);
+	store->beginnings = NULL;
+	store->nr_beginnings = 0;
+	save_urgent(store);
+	if (now_ns >= store->sweep_ns) {
+		sweep(store);
+		store->sweep_ns = now_ns + SWEEP_MS * NS_PER_MS;
+	}
+	return jits_look(&store->jits) ? JIT_LOOK_MS : (store->sweep_ns - now_ns) / NS_PER_MS + 1;
+}
+
 /* How sure it is that @mapping had @file at @time_ns; 0 if it didn't. */
 static int match(struct file *file, const struct mapping *mapping, uint64_t time_ns)
 {
-	const char *build_id = file->shared->contents.info.build_id;
 	bool by_id = *mapping->build_id, in_time;
 
-	if (by_id ? strncmp(build_id, mapping->build_id, MAPPING_ID_DIGITS) :
+	if (by_id ? strncmp(outlined(file, mapping->path)->own.info.build_id, mapping->build_id,
+			    MAPPING_ID_DIGITS) :
 		    !has_numbers(file, mapping))
 		return 0;
 	if (time_ns > file->to_ns)
@@ -386,14 +496,11 @@ static struct file *find_file(struct store *store, const struct mapping *mapping
 	return is_clear ? best : NULL;
 }
 
-struct contents *store_find(struct store *store, const struct mapping *mapping, int32_t pid,
-			    uint64_t time_ns, enum lack *lack)
+struct contents *store_find(struct store *store, const struct mapping *mapping, uint64_t time_ns,
+			    enum lack *lack)
 {
 	struct file *file;
 
-	*lack = LACK_NO_JIT_MAP;
-	if (is_jit_path(mapping->path))
-		return jits_find(&store->jits, pid, time_ns);
 	*lack = LACK_UNREADABLE;
 	if (!strcmp(mapping->path, "[vdso]"))
 		return (mapping->start > UINT32_MAX) == (sizeof(long) > 4) ? &store->vdso : NULL;
@@ -401,7 +508,71 @@ struct contents *store_find(struct store *store, const struct mapping *mapping, 
 		return NULL;
 	time_ns = mapping->time_ns ?: time_ns;
 	file = find_file(store, mapping, time_ns) ?: open_file(store, mapping, time_ns, lack);
-	return file ? &file->shared->contents : NULL;
+	return file ? outlined(file, mapping->path) : NULL;
+}
+
+const struct mapping *store_find_moved(struct store *store, const struct mapping *mapping,
+				       uint64_t time_ns, uint64_t *address)
+{
+	const struct layout *layout = dict_find(&store->layouts, &mapping->pid,
+						sizeof(mapping->pid));
+
+	for (size_t i = layout ? layout->nr_moved : 0; i--;) {
+		const struct moved_code *moved = &layout->moved[i];
+		const struct contents *contents;
+		enum lack lack;
+
+		if (mapping->start < moved->start || mapping->end > moved->end)
+			continue;
+		contents = store_find(store, &moved->head, time_ns, &lack);
+		if (!contents)
+			continue;
+		*address = mapping->start - moved->head.start + contents->own.info.base;
+		if (elf_is_code(&contents->own.info, *address, mapping->end - mapping->start))
+			return &moved->head;
+	}
+	return NULL;
+}
+
+struct jits *store_jits(struct store *store)
+{
+	return &store->jits;
+}
+
+const struct dict *store_late_modules(struct store *store)
+{
+	modules_update(&store->modules);
+	return &store->modules.loaded;
+}
+
+void store_replay(const struct store *store, void (*visit)(void *data, const struct mapping *),
+		  void *data)
+{
+	for (size_t i = 0; i < store->layouts.count; i++) {
+		const struct layout *layout = dict_at(&store->layouts, i);
+
+		for (size_t j = 0; j < layout->nr_unseen; j++)
+			visit(data, &layout->unseen[j]);
+	}
+}
+
+static void release_layout(void *value)
+{
+	struct layout *layout = value;
+
+	for (size_t i = 0; i < layout->nr_moved; i++)
+		free((char *)layout->moved[i].head.path);
+	for (size_t i = 0; i < layout->nr_unseen; i++)
+		free((char *)layout->unseen[i].path);
+	free(layout->moved);
+	free(layout->unseen);
+}
+
+static bool has_findings(void *value)
+{
+	const struct layout *layout = value;
+
+	return layout->nr_moved || layout->nr_unseen;
 }
 
 static bool is_used(void *shared)
@@ -426,7 +597,7 @@ void store_forget(struct store *store, uint64_t time_ns)
 			}
 			*link = file->earlier;
 			if (!--file->shared->nr_files)
-				contents_free(&file->shared->contents, &store->savings);
+				contents_free(&file->shared->contents, &store->saved);
 			dict_clear(&file->pids, NULL);
 			free(file);
 			store->nr_files--;
@@ -434,7 +605,9 @@ void store_forget(struct store *store, uint64_t time_ns)
 	}
 	dict_retain(&store->paths, has_files);
 	dict_retain(&store->contents, is_used);
+	dict_retain(&store->layouts, has_findings);
 	jits_forget(&store->jits, time_ns);
+	parser_stop();
 }
 
 void store_free(struct store *store)
@@ -446,10 +619,13 @@ void store_free(struct store *store)
 		file->fd = -1;
 	}
 	store_forget(store, UINT64_MAX);
-	contents_free(&store->vdso, &store->savings);
+	contents_free(&store->vdso, &store->saved);
 	dict_clear(&store->paths, NULL);
 	dict_clear(&store->contents, NULL);
 	dict_clear(&store->jits.by_pid, NULL);
+	dict_clear(&store->layouts, release_layout);
+	modules_close(&store->modules);
 	reach_free(&store->reach);
+	free(store->beginnings);
 	free(store);
 }

@@ -7,35 +7,48 @@
 #ifndef KCG_SYMBOLS_STORE_H
 #define KCG_SYMBOLS_STORE_H
 
-#include "perf/data/decode.h"
 #include "perf/symbols/contents.h"
+#include "perf/symbols/jit.h"
 
 struct store;
 
-/*
- * @start_ns is when the recording began, and @unwinds whether it is one of --call-graph dwarf.
- * This raises the limit on descriptors.
- */
-struct store *store_new(uint64_t start_ns, bool unwinds);
+/* @start_ns is when the recording began. This raises the limit on descriptors. */
+struct store *store_new(uint64_t start_ns);
 void store_free(struct store *store);
 
 /* These two are for a struct decoder or scan_processes(). They must be told promptly. */
 void store_map(void *store, const struct mapping *mapping);
 void store_begin(void *store, int32_t pid, int32_t parent, uint64_t time_ns);
 
-/* Do what store_map() put off so as not to miss other processes. */
-void store_settle(struct store *store);
-
-/* Let go of the files of processes that have ended. Call it every STORE_SWEEP_MS. */
-#define STORE_SWEEP_MS 250
-void store_sweep(struct store *store);
+/*
+ * Do what those two put off so as not to miss other processes, and whatever is due: letting go of
+ * the files of processes that have ended, and looking at JIT maps. Return: within how many
+ * milliseconds to call it again.
+ */
+int store_settle(struct store *store);
 
 /*
- * What @mapping, which is from a recording, had in it when @pid was sampled at @time_ns.
- * Return: NULL and *@lack if that isn't known.
+ * What @mapping, which is from a recording, had in it. @time_ns is that of the recording's first
+ * record. Return: NULL and *@lack if that isn't known.
  */
-struct contents *store_find(struct store *store, const struct mapping *mapping, int32_t pid,
-			    uint64_t time_ns, enum lack *lack);
+struct contents *store_find(struct store *store, const struct mapping *mapping, uint64_t time_ns,
+			    enum lack *lack);
+
+/*
+ * If the anonymous @mapping is a copy of a file's code in that code's place, return the file's first
+ * mapping, and set *@address to what the start of @mapping was linked for. Otherwise return NULL.
+ */
+const struct mapping *store_find_moved(struct store *store, const struct mapping *mapping,
+				       uint64_t time_ns, uint64_t *address);
+
+struct jits *store_jits(struct store *store);
+
+/* From "[NAME]" to the time at which that module was loaded, for those loaded since the start. */
+const struct dict *store_late_modules(struct store *store);
+
+/* Visit the mappings that were found running where perf doesn't look. */
+void store_replay(const struct store *store, void (*visit)(void *data, const struct mapping *),
+		  void *data);
 
 /* Drop what was let go before @time_ns. */
 void store_forget(struct store *store, uint64_t time_ns);

@@ -14,18 +14,35 @@ const char *const lack_names[NR_LACKS] = {
 	[LACK_CHANGED] = "changed",
 	[LACK_TOO_BIG] = "too-big",
 	[LACK_NO_JIT_MAP] = "no-jit-map",
+	[LACK_REUSED] = "reused",
 	[LACK_HIDDEN] = "hidden",
 	[LACK_NOT_KEPT] = "not-kept",
 	[LACK_UNMAPPED] = "unmapped",
 };
 
+bool symtab_wants(const struct symtab *table, uint64_t start, uint64_t size)
+{
+	size_t low = 0, high = table->nr_wanted;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (table->wanted[middle] < start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return !table->nr_wanted || (low < table->nr_wanted && table->wanted[low] - start < size);
+}
+
 bool symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name,
 		uint32_t rank)
 {
-	size_t len = strnlen(name, MAX_SYMBOL_LEN);
+	size_t len;
 
-	if (!len || !size || size > UINT32_MAX || start + size < start)
+	if (!size || size > UINT32_MAX || start + size < start || !symtab_wants(table, start, size))
 		return true;
+	len = strnlen(name, MAX_SYMBOL_LEN);
 	if (symtab_bytes(table) >= MAX_TABLE_BYTES) {
 		table->lack = LACK_TOO_BIG;
 		return false;

@@ -10,7 +10,7 @@
 /* The most that is read of a file's symbols, and the most that its table may take in memory. */
 #define MAX_TABLE_BYTES (128 << 20)
 /* Longer names are cut. */
-#define MAX_SYMBOL_LEN 4096
+#define MAX_SYMBOL_LEN 16384
 
 /* Why an address has no function. */
 enum lack {
@@ -22,6 +22,7 @@ enum lack {
 	LACK_CHANGED,
 	LACK_TOO_BIG,
 	LACK_NO_JIT_MAP,
+	LACK_REUSED,
 	LACK_HIDDEN,
 	LACK_NOT_KEPT,
 	LACK_UNMAPPED,
@@ -31,6 +32,7 @@ enum lack {
 /* As the label file spells them. */
 extern const char *const lack_names[NR_LACKS];
 
+/* Its name is empty if only its bounds are known. */
 struct function {
 	uint64_t start;
 	uint32_t size;
@@ -38,7 +40,10 @@ struct function {
 	uint32_t rank;
 };
 
-/* All zeroes is an empty one. @lack is the reason for any address that it doesn't cover. */
+/*
+ * All zeroes is an empty one. @lack is the reason for any address that it has no name for. If
+ * @nr_wanted isn't 0, it takes only functions that hold one of the sorted addresses of @wanted.
+ */
 struct symtab {
 	struct function *functions;
 	size_t count;
@@ -47,7 +52,11 @@ struct symtab {
 	size_t names_len;
 	size_t names_capacity;
 	enum lack lack;
+	const uint64_t *wanted;
+	size_t nr_wanted;
 };
+
+bool symtab_wants(const struct symtab *table, uint64_t start, uint64_t size);
 
 /* Where functions overlap, the higher @rank wins. Return: false if the table is full. */
 bool symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name,
