@@ -10,7 +10,8 @@ type Error syscall.Errno
 
 // The errors of lookups and descriptions.
 const (
-	// ErrInvalid is for an id that is out of range, or a time that can't be monotonic.
+	// ErrInvalid is for an id that is out of range, or a time that can't be monotonic, as a
+	// Unix time can't. A [Clock] converts one.
 	ErrInvalid = Error(syscall.EINVAL)
 	// ErrNeverSeen is for a thread or cgroup that isn't in the table. Without a table, a
 	// cgroup is known only once the daemon has written it down, so ask again later.
@@ -35,7 +36,7 @@ const (
 func (e Error) Error() string {
 	switch e {
 	case ErrInvalid:
-		return "not a valid id"
+		return "not a valid id, or a Unix time where CLOCK_MONOTONIC is needed"
 	case ErrNeverSeen:
 		return "never seen"
 	case ErrNotYet:

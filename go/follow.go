@@ -89,6 +89,7 @@ func (m *Map) followOnce(table *backend) (*os.File, bool) {
 	// In this order, so that no change falls between the two.
 	events := b.events()
 	f.history.learn(b.changes())
+	m.announce()
 	return events, true
 }
 

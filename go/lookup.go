@@ -28,9 +28,34 @@ func validTime(ns uint64) bool {
 // This is the call for a profiler, on nodes with cgroup v1, v2 or both.
 //
 // The time is CLOCK_MONOTONIC of the host in nanoseconds, as from bpf_ktime_get_ns() or from a
-// perf event with that clock, or else Latest. A Unix time is refused with ErrInvalid.
+// perf event with that clock, or else Latest. A Unix time is refused with ErrInvalid: convert
+// it with a [Clock].
 func (m *Map) LookupSample(tid int, h Hierarchy, cgroupID, monotonicNs uint64) (ID, error) {
 	return m.result(m.current.Load().bySample(tid, h, cgroupID, monotonicNs))
+}
+
+// A Sample has the arguments of LookupSample that differ from one sample to the next.
+type Sample struct {
+	TID         int
+	CgroupID    uint64
+	MonotonicNs uint64
+}
+
+// A Result is what LookupSample returns.
+type Result struct {
+	ID  ID
+	Err error
+}
+
+// LookupSamples appends the result of LookupSample for each sample to results, and returns that
+// slice. It allocates only if results is too short, so pass the last call's results[:0].
+func (m *Map) LookupSamples(h Hierarchy, samples []Sample, results []Result) []Result {
+	b := m.current.Load()
+	for _, s := range samples {
+		id, err := m.result(b.bySample(s.TID, h, s.CgroupID, s.MonotonicNs))
+		results = append(results, Result{id, err})
+	}
+	return results
 }
 
 // Lookup returns the workload that a thread has now, or had when it ended. The tid is of the

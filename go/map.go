@@ -80,6 +80,8 @@ type source interface {
 	workloads() ([]ID, error)
 	// changes describes at least the workloads that have changed since its last call.
 	changes() []*Workload
+	// changedSince lists the workloads that have changed since c, and advances it.
+	changedSince(c *cursor) ([]ID, error)
 	// unloaded reports whether the source has gone for good.
 	unloaded() bool
 	// described returns the latest description that can be had of each workload that a
@@ -102,8 +104,10 @@ type Map struct {
 	flags   Flags
 	current atomic.Pointer[backend]
 
-	mu       sync.Mutex
-	follower *follower // nil unless there is something to follow
+	mu        sync.Mutex
+	follower  *follower     // nil unless there is something to follow
+	news      chan struct{} // closed when something may have changed; nil while no Watcher waits
+	listening bool          // a goroutine other than the follower's reads the back end's events
 }
 
 // Open opens the best back end that flags allow.
@@ -153,6 +157,7 @@ func (m *Map) Close() error {
 		return ErrClosed
 	}
 	b.close()
+	m.announce()
 	if m.follower != nil {
 		m.follower.stop()
 		m.follower = nil
@@ -197,14 +202,15 @@ func (m *Map) Workloads() ([]ID, error) {
 
 type closed struct{}
 
-func (closed) thread(int, uint64) answer       { return ErrClosed.answer() }
-func (closed) cgroup(Hierarchy, uint64) answer { return ErrClosed.answer() }
-func (closed) sight(Hierarchy) sight           { return sightBlind }
-func (closed) cgroupsSince() uint64            { return 0 }
-func (closed) changes() []*Workload            { return nil }
-func (closed) unloaded() bool                  { return false }
-func (closed) describe(ID) (*Workload, error)  { return nil, ErrClosed }
-func (closed) workloads() ([]ID, error)        { return nil, ErrClosed }
-func (closed) described() []*Workload          { return nil }
-func (closed) events() *os.File                { return nil }
-func (closed) close()                          {}
+func (closed) thread(int, uint64) answer          { return ErrClosed.answer() }
+func (closed) cgroup(Hierarchy, uint64) answer    { return ErrClosed.answer() }
+func (closed) sight(Hierarchy) sight              { return sightBlind }
+func (closed) cgroupsSince() uint64               { return 0 }
+func (closed) changes() []*Workload               { return nil }
+func (closed) unloaded() bool                     { return false }
+func (closed) describe(ID) (*Workload, error)     { return nil, ErrClosed }
+func (closed) workloads() ([]ID, error)           { return nil, ErrClosed }
+func (closed) changedSince(*cursor) ([]ID, error) { return nil, ErrClosed }
+func (closed) described() []*Workload             { return nil }
+func (closed) events() *os.File                   { return nil }
+func (closed) close()                             {}

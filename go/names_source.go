@@ -8,13 +8,12 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sort"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
-	"unsafe"
 )
 
 // How many workloads are kept after the daemon has dropped them from its file.
@@ -131,13 +130,6 @@ func (v *namesView) droppedBy(n *names) []*Workload {
 	return dropped[:maxDropped]
 }
 
-func monotonicNow() uint64 {
-	const clockMonotonic = 1
-	var now syscall.Timespec
-	syscall.Syscall(syscall.SYS_CLOCK_GETTIME, clockMonotonic, uintptr(unsafe.Pointer(&now)), 0)
-	return uint64(now.Nano())
-}
-
 // perfHierarchy finds the perf_event controller, which is in cgroup v2 unless v1 has it.
 func perfHierarchy() Hierarchy {
 	text, _ := os.ReadFile("/proc/self/cgroup")
@@ -241,6 +233,21 @@ func (s *namesSource) described() []*Workload {
 		all = append(all, w)
 	}
 	return all
+}
+
+func (s *namesSource) changedSince(c *cursor) ([]ID, error) {
+	v, _ := s.refresh()
+	if v == c.view {
+		return nil, nil
+	}
+	var ids []ID
+	for id, w := range v.workloads {
+		if c.view == nil || !reflect.DeepEqual(w, c.view.workloads[id]) {
+			ids = append(ids, id)
+		}
+	}
+	c.view = v
+	return ids, nil
 }
 
 // The file keeps its workloads' descriptions, so nobody need hear of each change.

@@ -174,6 +174,9 @@ func TestRefusals(t *testing.T) {
 	const unixTime = 1_800_000_000e9
 	expect(t, ErrInvalid)(m.LookupAt(1, unixTime))
 	expect(t, ErrInvalid)(m.LookupSample(0, HierarchyV2, 5, unixTime))
+	if _, err := m.LookupSample(1, HierarchyV2, 0, unixTime); !strings.Contains(err.Error(), "Unix time") {
+		t.Errorf("a Unix time gives: %v", err)
+	}
 	expect(t, ErrInvalid)(m.LookupSample(0, HierarchyV2, 0, Latest))
 	expect(t, ErrInvalid)(m.LookupCgroup(-2, 5))
 	m.Close()

@@ -109,6 +109,11 @@ func (t *table) gone() bool {
 func (t *table) threadAt(tid int, ns uint64) answer {
 	word := atomic.LoadInt64(&t.tids[tid])
 	a := t.answerOf(word)
+	// Once no word leads to a slot, the BPF table may give that slot any other answer.
+	for again := atomic.LoadInt64(&t.tids[tid]); again != word; again = atomic.LoadInt64(&t.tids[tid]) {
+		word, a = again, t.answerOf(again)
+	}
+	runtime.KeepAlive(t)
 	if uint64(word)>>slotBits > ns>>tickShift && a != ErrUnloaded.answer() {
 		return ErrStale.answer()
 	}
@@ -265,6 +270,22 @@ func (t *table) changes() []*Workload {
 		}
 	}
 	return changed
+}
+
+func (t *table) changedSince(c *cursor) ([]ID, error) {
+	now := atomic.LoadUint64(&t.header.generation)
+	if c.started && now == c.generation && !t.gone() {
+		return nil, nil
+	}
+	all, err := t.workloads()
+	var ids []ID
+	for _, id := range all {
+		if !c.started || t.versionOf(id) > c.generation {
+			ids = append(ids, id)
+		}
+	}
+	c.started, c.generation = true, now
+	return ids, err
 }
 
 func (t *table) unloaded() bool {

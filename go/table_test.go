@@ -26,12 +26,14 @@ type standIn struct {
 	tids     []int64
 	slots    []int64
 	cgroups  []cgroupEntry
+	stamps   []uint64
 }
 
 func newStandIn(t *testing.T) *standIn {
 	h := header{
 		magic: tableMagic, version: abiVersion, tidsOffset: 4096, nrTids: 512, cgroupsOffset: 8192,
-		cgroupBits: 8, cgroupProbes: 4, slotsOffset: 12288, nrSlots: slotMask + 1, size: 12288 + 8<<slotBits,
+		cgroupBits: 8, cgroupProbes: 4, slotsOffset: 12288, nrSlots: slotMask + 1,
+		stampsOffset: 12288 + 8<<slotBits, changesOffset: 2048, nrChanges: 1, size: 12288 + 16<<slotBits,
 	}
 	file, err := os.CreateTemp(runDir, "image")
 	if err != nil {
@@ -48,6 +50,7 @@ func newStandIn(t *testing.T) *standIn {
 		tids:    arrayAt[int64](data, h.tidsOffset, uint64(h.nrTids)),
 		slots:   arrayAt[int64](data, h.slotsOffset, uint64(h.nrSlots)),
 		cgroups: arrayAt[cgroupEntry](data, h.cgroupsOffset, 1<<h.cgroupBits),
+		stamps:  arrayAt[uint64](data, h.stampsOffset, uint64(h.nrSlots)),
 	}
 	*s.header = h
 	s.slots[0] = int64(ErrNeverSeen.answer())
@@ -73,14 +76,20 @@ func (s *standIn) add(n int, ns uint64, pod string) ID {
 	publish(s.T, fmt.Sprint("workloads/", n), fileOf(workloadRecord(id, fmt.Sprint(n), pod)))
 	atomic.StoreInt64(&s.slots[id&slotMask], int64(id))
 	atomic.StoreInt64(&s.tids[n], int64(id))
-	key := uint64(n) << hierarchyBits
-	entry := &s.cgroups[key*cgroupHash>>(64-s.header.cgroupBits)]
-	atomic.StoreInt64(&entry.word, int64(id))
-	atomic.StoreUint64(&entry.key, key)
+	s.putCgroup(HierarchyV2, uint64(n), int64(id))
+	atomic.StoreUint64(&s.stamps[id&slotMask], atomic.LoadUint64(&s.header.generation)+1)
 	atomic.AddUint64(&s.header.nrLive, 1)
 	atomic.AddUint64(&s.header.generation, 1)
 	os.Chtimes(filepath.Join(runDir, "workloads"), time.Now(), time.Now())
 	return id
+}
+
+// The tests' few cgroups don't collide.
+func (s *standIn) putCgroup(h Hierarchy, id uint64, word int64) {
+	key := id<<hierarchyBits | uint64(h)
+	entry := &s.cgroups[key*cgroupHash>>(64-s.header.cgroupBits)]
+	atomic.StoreInt64(&entry.word, word)
+	atomic.StoreUint64(&entry.key, key)
 }
 
 func (s *standIn) shut() {

@@ -294,7 +294,7 @@ KCG_EXPORT const char *kcgmap_explain(int64_t answer)
 	case 0:
 		return "in no pod";
 	case -EINVAL:
-		return "not a valid id";
+		return "not a valid id, or a Unix time where CLOCK_MONOTONIC is needed";
 	case -ESRCH:
 		return "never seen";
 	case -EAGAIN:
