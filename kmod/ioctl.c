@@ -50,6 +50,14 @@ static kcg_word_t word_in_namespace(struct pid_namespace *ns, pid_t nr)
 	return word;
 }
 
+/* The word of thread @tid of @reader's pid namespace, with 0 <= @tid < KCG_NR_TIDS. */
+kcg_word_t kcg_reader_word(const struct kcg_reader *reader, pid_t tid)
+{
+	if (reader->pid_ns == &init_pid_ns)
+		return kcg_tid_word(array_index_nospec(tid, KCG_NR_TIDS));
+	return word_in_namespace(reader->pid_ns, tid);
+}
+
 static int ioctl_lookup(struct kcg_reader *reader, union ioctl_arg *arg)
 {
 	s64 tid = arg->lookup.tid;
@@ -57,10 +65,7 @@ static int ioctl_lookup(struct kcg_reader *reader, union ioctl_arg *arg)
 
 	if (tid <= 0 || tid >= KCG_NR_TIDS)
 		return -EINVAL;
-	if (reader->pid_ns == &init_pid_ns)
-		word = kcg_tid_word(array_index_nospec(tid, KCG_NR_TIDS));
-	else
-		word = word_in_namespace(reader->pid_ns, tid);
+	word = kcg_reader_word(reader, tid);
 	arg->lookup.answer = kcg_word_answer(word);
 	arg->lookup.since_ns = kcg_word_ns(word);
 	return 0;

@@ -60,6 +60,7 @@ static int kcg_release(struct inode *inode, struct file *file)
 		kcg_unwatch(&reader->watcher);
 	put_pid_ns(reader->pid_ns);
 	kvfree(reader->view);
+	kvfree(reader->single.buf);
 	return seq_release_private(inode, file);
 }
 
@@ -70,8 +71,8 @@ static int kcg_mmap(struct file *file, struct vm_area_struct *vma)
 
 static const struct proc_ops kcg_proc_ops = {
 	.proc_open = kcg_open,
-	.proc_read_iter = seq_read_iter,
-	.proc_lseek = seq_lseek,
+	.proc_read_iter = kcg_text_read,
+	.proc_lseek = kcg_text_lseek,
 	.proc_release = kcg_release,
 	.proc_ioctl = kcg_ioctl,
 #ifdef CONFIG_COMPAT

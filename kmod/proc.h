@@ -20,6 +20,7 @@ struct kcg_reader {
 	void __rcu **idr_slot; /* valid only until the RCU section ends */
 	s64 answer;
 	struct kcg_view *view;
+	struct seq_file single; /* only a buffer: one thread's row leaves the text's alone */
 };
 
 static inline struct kcg_reader *kcg_reader_of(const struct file *file)
@@ -28,6 +29,10 @@ static inline struct kcg_reader *kcg_reader_of(const struct file *file)
 }
 
 extern const struct seq_operations kcg_text_ops;
+ssize_t kcg_text_read(struct kiocb *iocb, struct iov_iter *to);
+loff_t kcg_text_lseek(struct file *file, loff_t offset, int whence);
+
+kcg_word_t kcg_reader_word(const struct kcg_reader *reader, pid_t tid);
 long kcg_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
 
 int kcg_proc_init(void);

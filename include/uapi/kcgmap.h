@@ -50,7 +50,16 @@
  * only ever appended. "-" is unknown, and a process that couldn't be classified
  * has "-" in every column after its pid. Space, backslash and control bytes in
  * a value, and a value that is just "-", are written as \ooo in octal.
+ *
+ * One thread's row is at KCGMAP_ROW_OFFSET(tid), for pread() or lseek(), as a
+ * page's entry is in /proc/PID/pagemap. A read there ends with the row. The id is
+ * of the opener's pid namespace; in the initial one, ended threads have rows too.
+ * A thread in no pod has workload 0 and "-" elsewhere. An id that was never seen,
+ * or whose workload was recycled, gives end of file. Each read makes the row
+ * anew, so take it in one: none is longer than KCGMAP_ROW_SIZE.
  */
+#define KCGMAP_ROW_SIZE 65536
+#define KCGMAP_ROW_OFFSET(tid) ((1LL << 40) + (long long)KCGMAP_ROW_SIZE * (tid))
 #define KCGMAP_TEXT_HEADER \
 	"pid\tpod_uid\tqos\tcontainer_id\tnamespace\tpod\tcontainer\tverified\tworkload\tcgroup\n"
 

@@ -5,13 +5,14 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/guest.h"
+#include "lib/backends.h"
 
 #define HEADER \
 	"pid\tpod_uid\tqos\tcontainer_id\tnamespace\tpod\tcontainer\tverified\tworkload\tcgroup\n"
@@ -131,6 +132,70 @@ static void shows_each_survivor_once_at_any_read_size(void **state)
 	}
 }
 
+static const char *row_of(int fd, pid_t tid)
+{
+	static char row[KCGMAP_ROW_SIZE];
+	ssize_t len = pread(fd, row, sizeof(row) - 1, (1LL << 40) + 65536LL * tid);
+
+	must(len >= 0);
+	row[len] = '\0';
+	return row;
+}
+
+static void gives_the_row_of_one_thread(void **state)
+{
+	pid_t pid = child_start(container_path(1, 1)), host = child_start("/service");
+	pid_t odd = child_start("/kubepods/poda b");
+	int fd = open(KCGMAP_PATH, O_RDONLY);
+	char *text, first[8];
+	size_t len;
+
+	(void)state;
+	assert_int_equal(set_names(kcgmap_lookup(map, pid), "shop", "web-1", "nginx"), 0);
+	/* A text that is half read must go on where it was. */
+	assert_int_equal(read(fd, first, 3), 3);
+	len = strlen(row_of(fd, pid));
+	text = read_all(fd, 4096);
+	assert_memory_equal(text + strlen(HEADER) - 3, row_of(fd, pid), len);
+	assert_string_equal(text + strlen(HEADER) - 3 + len, row_of(fd, odd));
+	free(text);
+	assert_non_null(strstr(row_of(fd, pid), "\tshop\tweb-1\tnginx\t1\t"));
+	assert_string_equal(row_of(fd, host), fmt("%d\t-\t-\t-\t-\t-\t-\t-\t0\t-\n", host));
+	assert_string_equal(row_of(fd, 0), "");
+	assert_string_equal(row_of(fd, 4000000), "");
+	assert_string_equal(row_of(fd, INT32_MAX), "");
+
+	child_stop(pid);
+	assert_int_equal(lseek(fd, KCGMAP_ROW_OFFSET(pid), SEEK_SET), KCGMAP_ROW_OFFSET(pid));
+	text = read_all(fd, 7);
+	assert_int_equal(strlen(text), len);
+	assert_string_equal(text, row_of(fd, pid));
+	free(text);
+	assert_int_equal(lseek(fd, 0, SEEK_CUR), KCGMAP_ROW_OFFSET(pid) + len);
+	assert_int_equal(lseek(fd, 0, SEEK_SET), 0);
+	assert_int_equal(read(fd, first, 4), 4);
+	assert_memory_equal(first, "pid\t", 4);
+	close(fd);
+}
+
+static void read_own_row(pid_t outsider)
+{
+	int fd = open(KCGMAP_PATH, O_RDONLY);
+
+	must(!strncmp(row_of(fd, 1), fmt("1\t%s\t", pod_uid(1)), strlen(pod_uid(1)) + 3));
+	must(!*row_of(fd, outsider));
+}
+
+static void numbers_single_rows_in_the_openers_namespace(void **state)
+{
+	pid_t outsider = child_start(container_path(2, 1));
+
+	(void)state;
+	cg_create(container_path(1, 1));
+	cg_move(container_path(1, 1), getpid());
+	assert_int_equal(in_namespaces(CLONE_NEWPID, read_own_row, outsider), 0);
+}
+
 static void tells_of_each_kind_of_change(void **state)
 {
 	pid_t pid;
@@ -189,6 +254,8 @@ int main(void)
 		module_test(escapes_values),
 		module_test(lists_a_process_whose_leader_has_exited),
 		module_test(shows_each_survivor_once_at_any_read_size),
+		module_test(gives_the_row_of_one_thread),
+		module_test(numbers_single_rows_in_the_openers_namespace),
 		module_test(tells_of_each_kind_of_change),
 		module_test(readers_survive_an_unload),
 	};

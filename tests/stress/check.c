@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Comparing answers with the truth. "Not known" is never wrong, but it is counted. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +98,39 @@ static uint64_t cgroup_id_of(pid_t tid)
 	return st.st_ino;
 }
 
+/* Return: the place in the row of @tid, which it leaves in @row. */
+static place_t read_single_row(pid_t tid, char row[static 512])
+{
+	static int fd = -1;
+	ssize_t len = pread(fd, row, 511, KCGMAP_ROW_OFFSET(tid));
+	char uid[64], container[80], workload[24];
+	int own_tid;
+
+	/* At first, and after an unload. */
+	if (len < 0) {
+		close(fd);
+		fd = open(KCGMAP_PATH, O_RDONLY | O_CLOEXEC);
+		len = pread(fd, row, 511, KCGMAP_ROW_OFFSET(tid));
+	}
+	row[len > 0 ? len : 0] = '\0';
+	if (len <= 0)
+		return NOT_KNOWN;
+	must(sscanf(row, "%d %63s %*s %79s %*s %*s %*s %*s %23s", &own_tid, uid, container,
+		    workload) == 4);
+	must(own_tid == tid && strchr(row, '\n') == row + len - 1);
+	if (!strcmp(workload, "-"))
+		return NOT_KNOWN;
+	return strcmp(workload, "0") ? place_of(uid, container) : NO_POD;
+}
+
+static void check_single_row(pid_t tid, place_t place)
+{
+	char row[512];
+	place_t got = read_single_row(tid, row);
+
+	count(&board->single_rows, got != NOT_KNOWN, got == place, row);
+}
+
 void check_thread(pid_t tid, place_t place)
 {
 	struct fact fact = { tid, now_ns(), place, board->has_sampler ? cgroup_id_of(tid) : 0 };
@@ -105,6 +139,8 @@ void check_thread(pid_t tid, place_t place)
 		judge(&board->live, &fact, lookup_when_settled(tid));
 	else
 		judge(&board->live, &fact, reopen() ? kcgmap_lookup(map, tid) : -ENODEV);
+	if (!board->on_bpf)
+		check_single_row(tid, place);
 	publish(&fact);
 }
 

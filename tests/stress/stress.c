@@ -47,7 +47,8 @@ static void start(void (*run)(unsigned int), unsigned int arg)
 
 static unsigned long nr_wrong(void)
 {
-	return board->live.wrong + board->timed.wrong + board->rows.wrong;
+	return board->live.wrong + board->timed.wrong + board->rows.wrong +
+	       board->single_rows.wrong;
 }
 
 static unsigned long nr_known(const struct tally *tally)
@@ -119,6 +120,8 @@ static void report(void)
 	report_tally(&board->live, "lookups of present threads");
 	report_tally(&board->timed, "timed lookups, of ended and reused ids too");
 	report_tally(&board->rows, "rows of the text");
+	if (!on_bpf)
+		report_tally(&board->single_rows, "single rows of present threads");
 	result(board->named_rows && board->events,
 	       fmt("%lu rows had names, and %lu events came", board->named_rows, board->events));
 	if (follow) {
@@ -132,7 +135,8 @@ static void report(void)
 		       fmt("of %lu pending threads, %lu stayed so after a daemon had looked",
 			   board->settled, board->unknown_when_settled));
 	else if (!reloads)
-		result(board->live.unknown * 1000 <= board->live.checked,
+		result((board->live.unknown + board->single_rows.unknown) * 1000 <=
+			       board->live.checked,
 		       "at least 99.9% of present threads are known");
 }
 

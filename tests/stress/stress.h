@@ -38,6 +38,7 @@ struct board {
 	atomic_ulong tasks, pods, named_rows, events, reloads, daemon_kills;
 	/* Lookups of threads that are there, timed lookups of past facts, and rows of the text. */
 	struct tally live, timed, rows;
+	struct tally single_rows; /* of threads that are there; only the module has them */
 	/* The sampler's answers, the ids that it kept and lost, and its handle's moves. */
 	struct tally sampled;
 	atomic_ulong kept, lost, moves;
