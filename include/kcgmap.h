@@ -24,6 +24,16 @@ extern "C" {
 
 struct kcgmap;
 
+/* A call that skips the PLT, where the compiler can do that, is one jump shorter. */
+#ifdef __has_attribute
+#if __has_attribute(__noplt__)
+#define KCGMAP_HOT __attribute__((__noplt__))
+#endif
+#endif
+#ifndef KCGMAP_HOT
+#define KCGMAP_HOT
+#endif
+
 /* Thread ids are the host's, as BPF reports them, whatever the caller's pid namespace. */
 #define KCGMAP_HOST_TIDS (1U << 0)
 /* Fail with ENOENT rather than fall back to the BPF table or /proc/PID/cgroup. */
@@ -117,7 +127,7 @@ uint32_t kcgmap_get_moves(const struct kcgmap *map);
  *   -ENODEV      the module was unloaded: open a new handle, or use KCGMAP_FOLLOW
  *   -EOPNOTSUPP  this back end can't tell
  */
-int64_t kcgmap_lookup(struct kcgmap *map, pid_t tid);
+KCGMAP_HOT int64_t kcgmap_lookup(struct kcgmap *map, pid_t tid);
 
 /**
  * kcgmap_lookup_at() - the workload that thread @tid had when it was sampled
@@ -128,7 +138,7 @@ int64_t kcgmap_lookup(struct kcgmap *map, pid_t tid);
  * used again since then, or if the module was loaded later. -EINVAL for any
  * other time from 2^58 on, as a Unix time is.
  */
-int64_t kcgmap_lookup_at(struct kcgmap *map, pid_t tid, uint64_t monotonic_ns);
+KCGMAP_HOT int64_t kcgmap_lookup_at(struct kcgmap *map, pid_t tid, uint64_t monotonic_ns);
 
 /**
  * kcgmap_lookup_batch() - look up @count threads at once
@@ -155,7 +165,7 @@ void kcgmap_lookup_batch(struct kcgmap *map, const pid_t *tids, const uint64_t *
  * of 0 if the node has pods and they don't show in @hierarchy, as on a hybrid
  * node whose runtime leaves cgroup v2 unused.
  */
-int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_id);
+KCGMAP_HOT int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_id);
 
 /**
  * kcgmap_lookup_sample() - the best answer from all that a sample has
@@ -174,8 +184,26 @@ int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_
  * of cgroupsPerQOS has since given cgroups other answers. -EINVAL if the sample
  * has neither thread nor cgroup.
  */
-int64_t kcgmap_lookup_sample(struct kcgmap *map, pid_t tid, int hierarchy, uint64_t cgroup_id,
-			     uint64_t monotonic_ns);
+KCGMAP_HOT int64_t kcgmap_lookup_sample(struct kcgmap *map, pid_t tid, int hierarchy,
+					uint64_t cgroup_id, uint64_t monotonic_ns);
+
+/* The arguments of kcgmap_lookup_sample() that differ from one sample to the next. */
+struct kcgmap_sample {
+	uint64_t monotonic_ns;
+	uint64_t cgroup_id;
+	int32_t tid;
+	uint32_t unused; /* the caller's */
+};
+
+/**
+ * kcgmap_lookup_samples() - place @count samples at once, at half the cost of each alone
+ * @hierarchy: that of all their cgroup ids
+ * @answers: receives what kcgmap_lookup_sample() would return for each
+ */
+void kcgmap_lookup_samples(struct kcgmap *map, int hierarchy, const struct kcgmap_sample *samples,
+			   int64_t *answers, size_t count);
+
+#undef KCGMAP_HOT
 
 /* A short phrase for a lookup's result, such as "in no pod" or "never seen". */
 const char *kcgmap_explain(int64_t answer);

@@ -15,6 +15,8 @@ struct samples {
 	pid_t *tids;
 	uint64_t *times;
 	uint64_t *cgroups;
+	struct kcgmap_sample *whole; /* the three above, as of samples_shuffle() */
+	int hierarchy;
 	int64_t *want;
 	int64_t *got;
 };
@@ -32,7 +34,7 @@ double measure(method_fn *method, const struct samples *samples, size_t count, i
 	       void (*before)(void));
 
 /* methods.c: these use the handle @map. */
-method_fn by_lookup, by_lookup_at, by_batch, by_batch_at, by_hash_table;
+method_fn by_lookup, by_lookup_at, by_batch, by_batch_at, by_sample, by_samples, by_hash_table;
 void hash_table_fill(const struct samples *samples);
 /* Return: the length of /proc/@tid/cgroup, now in @text. */
 size_t read_proc_cgroup(pid_t tid, char *text, size_t size);

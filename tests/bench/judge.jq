@@ -18,6 +18,8 @@ def aim($target; met): .target = $target | .met = (.figures != [] and met);
 def also($target; met): if .figures[1] then .target += ", " + $target | .met = (.met and met) else . end;
 def cheaper($times): aim("\($times)x"; all(.figures[]; .times_cheaper >= $times));
 def at_most($limit): aim("at most \($limit)"; all(.figures[]; .value <= $limit));
+def no_slower_than($name):
+	aim("hash table's"; all([.figures, figures($name)] | transpose[]; .[0].value <= .[1].value));
 def growth: .figures[1].value / .figures[0].value;
 def linear: also("linear"; growth <= 1.25);
 def lookup($name; $what): row($name; $what; $time) | beside("proc");
@@ -43,15 +45,26 @@ $run + {threads: $sizes, rows: [
 		row("late_watched"; "a private map, with inotify"; "%"),
 		row("late_samples"; "samples"; ""),
 		row("late_delay"; "their mean delay"; "s")),
+	section("One sample, beside /proc/PID/cgroup";
+		(lookup("sample"; "kcgmap_lookup_sample") | at_most(40)),
+		(lookup("sample_no_cgroup"; "  with no cgroup id") | at_most(40)),
+		(lookup("sample_unused"; "  of a hierarchy without pods") | at_most(50)),
+		lookup("sample_no_thread"; "  with no thread"),
+		lookup("sample_moved"; "  whose thread has moved or is another"),
+		(lookup("samples"; "kcgmap_lookup_samples") | at_most(20)),
+		(lookup("samples_no_cgroup"; "  with no cgroup id") | at_most(20)),
+		(lookup("samples_unused"; "  of a hierarchy without pods") | at_most(20)),
+		lookup("samples_no_thread"; "  with no thread"),
+		lookup("samples_moved"; "  whose thread has moved or is another")),
 	section("One lookup, beside /proc/PID/cgroup";
 		(lookup("lookup"; "kcgmap_lookup") | cheaper(500) | also("flat"; growth <= 1.05)),
 		(lookup("lookup_at"; "kcgmap_lookup_at") | cheaper(400)),
 		(lookup("batch"; "kcgmap_lookup_batch") | cheaper(800)),
 		(lookup("batch_at"; "kcgmap_lookup_batch, with times") | cheaper(800)),
 		(lookup("cgroup"; "kcgmap_lookup_cgroup") | at_most(45)),
-		lookup("sample"; "kcgmap_lookup_sample"),
 		lookup("describe"; "kcgmap_describe, cached"),
 		lookup("ioctl"; "the lookup ioctl"),
+		(lookup("single_row"; "one row of /proc/kcgmap, read and parsed") | cheaper(8)),
 		lookup("fallback"; "kcgmap_lookup without the module"),
 		lookup("hash"; "a warm hash table in the process"),
 		lookup("bpf"; "a BPF hash map through bpf(2)"),
@@ -118,13 +131,17 @@ $run + {threads: $sizes, rows: [
 		beside_ended("watch"; "kcgmap watch, for one short container"),
 		beside_ended("daemon"; "the daemon, for one short container"),
 		beside_ended("idle"; "the daemon, for one idle second")),
-	section("On this machine itself, over a table image in ordinary memory";
-		native("lookup"; "kcgmap_lookup"),
-		native("lookup_cold"; "kcgmap_lookup, cold caches"),
+	section("On this machine itself, with thread ids in runs of ten, as on a node";
+		native("runs_sample"; "kcgmap_lookup_sample"),
+		native("runs_sample_cold"; "the same, cold caches"),
+		native("runs_samples"; "kcgmap_lookup_samples"),
+		(native("runs_samples_cold"; "the same, cold caches") | no_slower_than("native_runs_hash_cold")),
+		native("runs_hash"; "a hash table in the process"),
+		native("runs_hash_cold"; "the same, cold caches")),
+	section("The same with scattered thread ids, and cold caches";
+		native("sample_cold"; "kcgmap_lookup_sample"),
 		native("huge_cold"; "the same, if the table had huge pages"),
-		native("batch"; "kcgmap_lookup_batch"),
-		native("batch_cold"; "kcgmap_lookup_batch, cold caches"),
-		native("hash"; "a hash table in the process"),
-		native("hash_cold"; "the same, cold caches"),
+		native("samples_cold"; "kcgmap_lookup_samples"),
+		native("hash_cold"; "a hash table in the process"),
 		row("native_proc"; "/proc/PID/cgroup, read and parsed"; "ns"))
 ]}

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +16,7 @@
 /* Methods that enter the kernel get this many samples. */
 #define FEW 2000
 #define ROUNDS 3
+#define UNUSED_HIERARCHY "/tmp/freezer"
 
 /* From Linux 6.13, which is newer than some build machines' headers. */
 struct pidfd_info_v0 {
@@ -29,13 +32,6 @@ static void by_cgroup_id(const struct samples *s, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		s->got[i] = kcgmap_lookup_cgroup(map, KCGMAP_HIERARCHY_V2, s->cgroups[i]);
-}
-
-static void by_sample(const struct samples *s, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		s->got[i] = kcgmap_lookup_sample(map, s->tids[i], KCGMAP_HIERARCHY_V2,
-						 s->cgroups[i], s->times[i]);
 }
 
 static void by_description(const struct samples *s, size_t count)
@@ -54,6 +50,21 @@ static void by_ioctl(const struct samples *s, size_t count)
 		struct kcgmap_ioc_lookup arg = { .size = sizeof(arg), .tid = s->tids[i] };
 
 		s->got[i] = ioctl(module_fd, KCGMAP_IOC_LOOKUP, &arg) ?: arg.answer;
+	}
+}
+
+/* The workload is the last column but one. */
+static void by_single_row(const struct samples *s, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		char row[512];
+		ssize_t len = pread(module_fd, row, sizeof(row), KCGMAP_ROW_OFFSET(s->tids[i]));
+		const char *id;
+
+		must(len > 0);
+		id = memrchr(row, '\t', (char *)memrchr(row, '\t', len) - row) + 1;
+		for (s->got[i] = 0; *id != '\t'; id++)
+			s->got[i] = s->got[i] * 10 + *id - '0';
 	}
 }
 
@@ -136,13 +147,13 @@ static void rows_with_workloads(const struct samples *s)
 	row("batch", by_batch, s, s->count);
 	row("batch_at", by_batch_at, s, s->count);
 	row("cgroup", by_cgroup_id, s, s->count);
-	row("sample", by_sample, s, s->count);
 	row("describe", by_description, s, s->count);
 	hash_table_fill(s);
 	row("hash", by_hash_table, s, s->count);
 
 	module_fd = open(KCGMAP_PATH, O_RDONLY | O_CLOEXEC);
 	row("ioctl", by_ioctl, s, FEW);
+	row("single_row", by_single_row, s, FEW);
 	close(module_fd);
 
 	bpf_map = bpf_map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(pid_t), sizeof(int64_t), s->count,
@@ -151,6 +162,56 @@ static void rows_with_workloads(const struct samples *s)
 		must(!bpf_map_update_elem(bpf_map, &s->tids[i], &s->want[i], BPF_ANY));
 	row("bpf", by_bpf_map, s, FEW);
 	close(bpf_map);
+}
+
+/* Measure one kind of sample, alone and in a batch. The members of @mask are 0 or all ones. */
+static void sample_rows(const char *kind, const struct samples *s, struct kcgmap_sample mask)
+{
+	uint64_t now = now_ns();
+
+	for (size_t i = 0; i < s->count; i++)
+		s->whole[i] = (struct kcgmap_sample){ now & mask.monotonic_ns,
+						      s->cgroups[i] & mask.cgroup_id,
+						      s->tids[i] & mask.tid, 0 };
+	row(fmt("sample%s", kind), by_sample, s, s->count);
+	row(fmt("samples%s", kind), by_samples, s, s->count);
+}
+
+static bool has_only_v2(void)
+{
+	char *text = read_file("/proc/self/cgroup");
+	bool only = text && *text == '0';
+
+	free(text);
+	return only;
+}
+
+/* As on a hybrid node whose runtime leaves a hierarchy unused, every thread is in its root. */
+static void rows_in_unused_hierarchy(struct samples *s)
+{
+	struct stat root;
+	char *text;
+
+	mkdir(UNUSED_HIERARCHY, 0755);
+	must(!mount("cgroup", UNUSED_HIERARCHY, "cgroup", 0, "freezer"));
+	text = read_file("/proc/self/cgroup");
+	must(text && !stat(UNUSED_HIERARCHY, &root));
+	s->hierarchy = atoi(text);
+	free(text);
+	for (size_t i = 0; i < s->count; i++)
+		s->cgroups[i] = root.st_ino;
+	sample_rows("_unused", s, (struct kcgmap_sample){ -1, -1, -1, 0 });
+	must(!umount(UNUSED_HIERARCHY) && eventually(has_only_v2()));
+}
+
+static void rows_of_samples(struct samples *s)
+{
+	sample_rows("", s, (struct kcgmap_sample){ -1, -1, -1, 0 });
+	sample_rows("_no_cgroup", s, (struct kcgmap_sample){ -1, 0, -1, 0 });
+	sample_rows("_no_thread", s, (struct kcgmap_sample){ -1, -1, 0, 0 });
+	/* At time 0, every thread's id was another's. */
+	sample_rows("_moved", s, (struct kcgmap_sample){ 0, -1, -1, 0 });
+	rows_in_unused_hierarchy(s);
 }
 
 /* These give no workload id, so each gets its own kind of right answer. */
@@ -186,5 +247,7 @@ void bench_lookups(const struct node *node)
 	expect_workloads(&s, node);
 	rows_with_workloads(&s);
 	rows_without_the_module(&s);
+	expect_workloads(&s, node);
+	rows_of_samples(&s);
 	samples_free(&s);
 }

@@ -24,9 +24,11 @@ void samples_init(struct samples *s, size_t count)
 	s->tids = calloc(count, sizeof(*s->tids));
 	s->times = calloc(count, sizeof(*s->times));
 	s->cgroups = calloc(count, sizeof(*s->cgroups));
+	s->whole = calloc(count, sizeof(*s->whole));
+	s->hierarchy = KCGMAP_HIERARCHY_V2;
 	s->want = calloc(count, sizeof(*s->want));
 	s->got = calloc(count, sizeof(*s->got));
-	must(s->tids && s->times && s->cgroups && s->want && s->got);
+	must(s->tids && s->times && s->cgroups && s->whole && s->want && s->got);
 }
 
 void samples_shuffle(struct samples *s)
@@ -41,6 +43,8 @@ void samples_shuffle(struct samples *s)
 		SWAP(s->cgroups, i, j);
 		SWAP(s->want, i, j);
 	}
+	for (size_t i = 0; i < s->count; i++)
+		s->whole[i] = (struct kcgmap_sample){ now, s->cgroups[i], s->tids[i], 0 };
 }
 
 void samples_free(struct samples *s)
@@ -48,6 +52,7 @@ void samples_free(struct samples *s)
 	free(s->tids);
 	free(s->times);
 	free(s->cgroups);
+	free(s->whole);
 	free(s->want);
 	free(s->got);
 }

@@ -41,6 +41,18 @@ void by_batch_at(const struct samples *s, size_t count)
 	kcgmap_lookup_batch(map, s->tids, s->times, s->got, count);
 }
 
+void by_sample(const struct samples *s, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		s->got[i] = kcgmap_lookup_sample(map, s->whole[i].tid, s->hierarchy,
+						 s->whole[i].cgroup_id, s->whole[i].monotonic_ns);
+}
+
+void by_samples(const struct samples *s, size_t count)
+{
+	kcgmap_lookup_samples(map, s->hierarchy, s->whole, s->got, count);
+}
+
 static inline struct bucket *bucket_for(pid_t tid)
 {
 	uint32_t i = (uint32_t)tid * 0x9e3779b9U >> table.shift;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* First, since its parameters have the name of the global that bench.h declares. */
-#include "lib/handle.h"
+#include "image.h"
 
 #include "bench.h"
 #include "classify.h"
@@ -28,33 +28,32 @@ static void evict_caches(void)
 		eviction[i]++;
 }
 
-/* @advice is MADV_NOHUGEPAGE for small pages, as the module's are. */
-static int64_t *allocate_words(size_t count, int advice)
+/* Ids come in runs of @run, as a process's threads do, from all that a kernel can give. */
+static struct image *fill_image(struct samples *s, unsigned int run, int advice)
 {
-	size_t size = count * sizeof(int64_t);
-	void *words = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct image *image = image_new(advice);
+	pid_t tid = 0;
 
-	must(words != MAP_FAILED);
-	madvise(words, size, advice);
-	return memset(words, 0, size);
-}
-
-/* Thread ids are scattered over all that a kernel can give. */
-static void fill_image(struct samples *s, int64_t *tids, int64_t *slots)
-{
-	memset(tids, 0, KCG_NR_TIDS * sizeof(*tids));
+	memset(image->words, 0, sizeof(image->words));
 	for (size_t i = 0; i < s->count; i++) {
-		int64_t slot = FIRST_SLOT + i % NR_WORKLOADS;
+		int64_t slot = FIRST_SLOT + i / run % NR_WORKLOADS;
 
+		if (!(i % run))
+			tid = random() % KCG_NR_TIDS;
 		do
-			s->tids[i] = 1 + random() % (KCG_NR_TIDS - 1);
-		while (tids[s->tids[i]]);
-		slots[slot] = 1 << KCGMAP_SLOT_BITS | slot;
-		tids[s->tids[i]] = 2 << KCGMAP_SLOT_BITS | slot;
-		s->want[i] = slots[slot];
+			tid = tid % (KCG_NR_TIDS - 1) + 1;
+		while (image->words[tid]);
+		image->slots[slot] = 1 << KCGMAP_SLOT_BITS | slot;
+		image->words[tid] = 2 << KCGMAP_SLOT_BITS | slot;
+		image_put_cgroup(image, KCGMAP_HIERARCHY_V2, slot, image->slots[slot]);
+		s->tids[i] = tid;
+		s->cgroups[i] = slot;
+		s->want[i] = image->slots[slot];
 	}
 	samples_shuffle(s);
 	hash_table_fill(s);
+	map = &image->handle;
+	return image;
 }
 
 static void compare(const char *name, method_fn *method, const struct samples *s)
@@ -92,28 +91,29 @@ static void read_proc(size_t threads)
 
 int main(void)
 {
-	int64_t *tids = allocate_words(KCG_NR_TIDS, MADV_NOHUGEPAGE);
-	int64_t *huge_tids = allocate_words(KCG_NR_TIDS, MADV_HUGEPAGE);
-	int64_t *slots = allocate_words(KCG_NR_SLOTS, MADV_NOHUGEPAGE);
-	static struct kcg_table table = { .nr_mapped = KCG_NR_TIDS - 1 };
-	static struct kcgmap image = { .table = &table };
-
-	table.slots = slots;
-	map = &image;
 	eviction = calloc(EVICTION_BYTES, 1);
 	must(eviction);
 	for (size_t scale = 1; scale <= 10; scale *= 10) {
+		struct image *image;
 		struct samples s;
 
 		samples_init(&s, scale * BASE_PODS * THREADS_PER_POD);
-		fill_image(&s, tids, slots);
-		/* The difference between these two is what the page tables cost. */
-		table.words = (int64_t *)memcpy(huge_tids, tids, KCG_NR_TIDS * sizeof(*tids)) + 1;
-		compare("huge", by_lookup, &s);
-		table.words = tids + 1;
-		compare("lookup", by_lookup, &s);
-		compare("batch", by_batch, &s);
+		image = fill_image(&s, THREADS_PER_PROCESS, MADV_NOHUGEPAGE);
+		compare("runs_sample", by_sample, &s);
+		compare("runs_samples", by_samples, &s);
+		compare("runs_hash", by_hash_table, &s);
+		image_free(image);
+
+		image = fill_image(&s, 1, MADV_NOHUGEPAGE);
+		compare("sample", by_sample, &s);
+		compare("samples", by_samples, &s);
 		compare("hash", by_hash_table, &s);
+		image_free(image);
+
+		/* The difference from "sample" is what the page tables cost. */
+		image = fill_image(&s, 1, MADV_HUGEPAGE);
+		compare("huge", by_sample, &s);
+		image_free(image);
 		read_proc(s.count);
 		samples_free(&s);
 	}

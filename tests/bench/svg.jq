@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # The cost of one lookup as a chart: a dot for each method, on a logarithmic axis.
 
-def ours: ["batch", "lookup", "lookup_at", "cgroup"];
+def ours: ["samples", "sample", "lookup", "cgroup", "single_row"];
 def theirs: ["hash", "bpf", "pidfd", "proc"];
 def x: 260 + (log10 - 1) * 115 | round;
 def grouped: round | tostring | sub("(?<a>[0-9])(?<b>[0-9]{3})$"; "\(.a),\(.b)");

@@ -2,7 +2,7 @@
 /* The back ends in order of preference, and what their lives have in common. */
 #include <stdlib.h>
 
-#include "lib/backend.h"
+#include "lib/table_ops.h"
 
 enum {
 	RANK_MODULE,

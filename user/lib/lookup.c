@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The hot path. Each entry point has a short cut for a table that has a workload
- * or "no pod" to give, where nothing locks, calls or writes shared memory. For
- * anything else it starts again in kcg_ask().
+ * Lookups by thread and by cgroup. Each entry point tries a short cut, and for
+ * anything but a plain answer starts again in kcg_ask().
  */
 #include "lib/follow.h"
-
-#define likely(condition) __builtin_expect(!!(condition), 1)
-
-/* Each word of a batch is likely to miss the caches and the TLB. Unrolling pays for the prefetch. */
-#define PREFETCH_AHEAD 16
-#define UNROLLED 8
+#include "lib/shortcut.h"
+#include "lib/table_ops.h"
 
 static int64_t ask_without_lock(struct kcgmap *map, struct kcg_backend *b,
 				const struct kcg_question *q)
@@ -42,7 +37,7 @@ static int64_t ask_backend(struct kcgmap *map, struct kcg_backend *b, const stru
 {
 	const struct kcg_table *t = &b->table;
 
-	if (q->about == KCG_ABOUT_THREAD && (uint32_t)q->tid <= t->nr_mapped)
+	if (q->about == KCG_ABOUT_THREAD && (uint32_t)q->tid < t->nr_words)
 		return kcg_table_thread(t, q->tid, q->ns);
 	if (q->about == KCG_ABOUT_CGROUP && t->header)
 		return kcg_table_cgroup(t, q->hierarchy, q->cgroup);
@@ -79,11 +74,6 @@ int64_t kcg_ask(struct kcgmap *map, const struct kcg_question *q, bool may_alloc
 	return answer;
 }
 
-static inline const struct kcg_table *table_of(const struct kcgmap *map)
-{
-	return __atomic_load_n(&map->table, __ATOMIC_ACQUIRE);
-}
-
 /* These two are out of line, so that their callers need no stack frame. */
 static __attribute__((noinline)) int64_t ask_thread(struct kcgmap *map, pid_t tid, uint64_t ns)
 {
@@ -94,7 +84,7 @@ static __attribute__((noinline)) int64_t ask_thread(struct kcgmap *map, pid_t ti
 	if (tid <= 0 || tid >= KCG_NR_TIDS || !kcg_is_valid_time(ns))
 		return -EINVAL;
 	/* Late samples are often refused, which should cost little more than an answer. */
-	if ((uint32_t)tid <= t->nr_mapped && (answer = kcg_table_thread(t, tid, ns)) != -ENODEV)
+	if ((uint32_t)tid < t->nr_words && (answer = kcg_table_thread(t, tid, ns)) != -ENODEV)
 		return answer;
 	return kcg_ask(map, &q, false);
 }
@@ -110,132 +100,68 @@ static __attribute__((noinline)) int64_t ask_cgroup(struct kcgmap *map, int hier
 	return kcg_ask(map, &q, false);
 }
 
-/* Without their signs, errors too are above every word, as a recycled slot is. */
-static inline bool is_plain(int64_t answer, int64_t word)
-{
-	return likely((uint64_t)answer <= (uint64_t)word);
-}
-
-/*
- * Was @word written before @ns, by less than 2^57 ns? One comparison thus turns
- * away both a sample that is too early and a time that can't be monotonic. The
- * slot's bits make the word up to a tick later, which the slow path puts right.
- */
-static inline bool is_written_by(const struct kcg_table *t, int64_t word, uint64_t ns)
-{
-	uint64_t written_ns = (uint64_t)word >> (KCGMAP_SLOT_BITS - KCGMAP_TICK_SHIFT);
-
-	return likely(written_ns - ns > t->least_lead);
-}
-
-static inline int64_t lookup(struct kcgmap *map, const struct kcg_table *t, pid_t tid, bool timed,
-			     uint64_t ns)
-{
-	size_t index = (uint32_t)tid - 1;
-
-	if (likely(index < t->nr_mapped)) {
-		int64_t word = kcg_load(&t->words[index]);
-		int64_t answer = kcg_slot(t->slots, word);
-
-		if (is_plain(answer, word) && (!timed || is_written_by(t, word, ns)))
-			return answer;
-	}
-	return ask_thread(map, tid, ns);
-}
-
 KCG_EXPORT int64_t kcgmap_lookup(struct kcgmap *map, pid_t tid)
 {
-	return lookup(map, table_of(map), tid, false, KCG_LATEST);
+	int64_t answer;
+
+	if (has_plain_thread(table_of(map), tid, &answer))
+		return answer;
+	return ask_thread(map, tid, KCG_LATEST);
 }
 
 KCG_EXPORT int64_t kcgmap_lookup_at(struct kcgmap *map, pid_t tid, uint64_t monotonic_ns)
 {
-	return lookup(map, table_of(map), tid, true, monotonic_ns);
+	int64_t answer;
+
+	if (had_plain_thread(table_of(map), tid, monotonic_ns, &answer))
+		return answer;
+	return ask_thread(map, tid, monotonic_ns);
 }
 
-/* Any @tid will do: a prefetch doesn't fault. */
-static inline void prefetch_word(const struct kcg_table *t, pid_t tid)
+struct threads {
+	const pid_t *tids;
+	const uint64_t *times;
+};
+
+static inline pid_t tid_of(const void *batch, size_t i)
 {
-	__builtin_prefetch((const void *)((uintptr_t)t->words +
-					  ((uintptr_t)(uint32_t)tid - 1) * sizeof(*t->words)));
+	return ((const struct threads *)batch)->tids[i];
 }
 
-static inline __attribute__((always_inline)) void lookup_all(struct kcgmap *map, const pid_t *tids,
-							     const uint64_t *times,
-							     int64_t *answers, size_t count)
+static inline bool is_plain_now(const struct kcg_table *t, const void *batch, size_t i,
+				int64_t *answer)
 {
-	const struct kcg_table *shared = table_of(map);
-	/* A copy can stay in registers across the acquire loads. */
-	const struct kcg_table t = { .nr_mapped = shared->nr_mapped,
-				     .words = shared->words,
-				     .slots = shared->slots,
-				     .least_lead = KCG_LEAST_LEAD };
-	size_t i = 0;
+	return has_plain_thread(t, tid_of(batch, i), answer);
+}
 
-	for (; count - i >= UNROLLED + PREFETCH_AHEAD; i += UNROLLED) {
-#pragma GCC unroll 8
-		for (size_t k = 0; k < UNROLLED; k++) {
-			size_t j = i + k;
-
-			prefetch_word(&t, tids[j + PREFETCH_AHEAD]);
-			answers[j] = lookup(map, &t, tids[j], times, times ? times[j] : KCG_LATEST);
-		}
-	}
-	for (; i < count; i++)
-		answers[i] = lookup(map, &t, tids[i], times, times ? times[i] : KCG_LATEST);
+static inline bool was_plain(const struct kcg_table *t, const void *batch, size_t i,
+			     int64_t *answer)
+{
+	return had_plain_thread(t, tid_of(batch, i), ((const struct threads *)batch)->times[i],
+				answer);
 }
 
 KCG_EXPORT void kcgmap_lookup_batch(struct kcgmap *map, const pid_t *tids,
 				    const uint64_t *monotonic_ns, int64_t *answers, size_t count)
 {
-	/* Two copies, so that neither tests for times in its loop. */
-	if (monotonic_ns)
-		lookup_all(map, tids, monotonic_ns, answers, count);
-	else
-		lookup_all(map, tids, NULL, answers, count);
+	const struct batch_reader timed = { tid_of, was_plain }, untimed = { tid_of, is_plain_now };
+	const struct threads batch = { tids, monotonic_ns };
+	const struct kcg_table *t = table_of(map);
+
+	if (monotonic_ns ? store_plain_threads(t, timed, &batch, answers, count) :
+			   store_plain_threads(t, untimed, &batch, answers, count))
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (answers[i] == NOT_PLAIN)
+			answers[i] = ask_thread(map, tids[i],
+						monotonic_ns ? monotonic_ns[i] : KCG_LATEST);
 }
 
-static inline bool is_hierarchy_number(uint32_t number)
-{
-	return likely(number < 1U << KCGMAP_HIERARCHY_BITS);
-}
-
-/* Does entry @i belong to @key, and lead to a workload or to "no pod"? */
-static inline bool has_plain_answer(const struct kcg_table *t, size_t i, uint64_t key,
-				    int64_t *answer)
-{
-	const struct kcgmap_cgroup_entry *entry = &t->cgroups[i];
-	int64_t word = kcg_load(&entry->word);
-
-	if (!likely((uint64_t)kcg_load(&entry->key) == key && kcg_load(&entry->word) == word))
-		return false;
-	*answer = kcg_slot(t->slots, word);
-	return is_plain(*answer, word);
-}
-
-/*
- * The short cut is for a cgroup in the first two entries of its search. On a
- * full node, one in twenty isn't in the first. The id 0 matches no entry that
- * has a word, so it is refused in the slow path.
- */
 KCG_EXPORT int64_t kcgmap_lookup_cgroup(struct kcgmap *map, int hierarchy, uint64_t cgroup_id)
 {
-	const struct kcg_table *t = table_of(map);
-	uint32_t number = hierarchy;
+	int64_t answer;
 
-	if (!is_hierarchy_number(number)) {
-		number = kcg_table_hierarchy(t, hierarchy);
-		if (!is_hierarchy_number(number))
-			return ask_cgroup(map, hierarchy, cgroup_id);
-	}
-	if (likely(cgroup_id < t->max_cgroup_id)) {
-		uint64_t key = cgroup_id << KCGMAP_HIERARCHY_BITS | number;
-		size_t i = key * KCGMAP_CGROUP_HASH >> t->cgroup_shift;
-		int64_t answer;
-
-		if (likely(has_plain_answer(t, i, key, &answer)) ||
-		    has_plain_answer(t, (i + 1) & (t->nr_cgroups - 1), key, &answer))
-			return answer;
-	}
+	if (has_plain_cgroup(table_of(map), hierarchy, cgroup_id, &answer))
+		return answer;
 	return ask_cgroup(map, hierarchy, cgroup_id);
 }

@@ -10,7 +10,8 @@
 static const uint32_t no_hierarchy;
 static const kcg_aligned_word no_time;
 const struct kcg_table kcg_no_table = { .perf_hierarchy = &no_hierarchy,
-					.cgroups_since_ns = &no_time };
+					.cgroups_since_ns = &no_time,
+					.settled = KCG_NONE_SETTLED };
 
 int kcg_table_map(struct kcg_table *t, int fd, bool with_tids)
 {
@@ -33,9 +34,9 @@ int kcg_table_map(struct kcg_table *t, int fd, bool with_tids)
 	if (base == MAP_FAILED)
 		return -errno;
 	*t = (struct kcg_table){
-		.nr_mapped = with_tids ? h.nr_tids - 1 : 0,
+		.nr_words = with_tids ? h.nr_tids : 0,
 		.cgroup_shift = 64 - h.cgroup_bits,
-		.words = with_tids ? (const int64_t *)(base + h.tids_offset) + 1 : NULL,
+		.words = with_tids ? (const int64_t *)(base + h.tids_offset) : NULL,
 		.slots = (const void *)(base + h.slots_offset),
 		.least_lead = KCG_LEAST_LEAD,
 		.cgroups = (const void *)(base + h.cgroups_offset),
@@ -44,6 +45,7 @@ int kcg_table_map(struct kcg_table *t, int fd, bool with_tids)
 		.cgroup_probes = h.cgroup_probes,
 		.header = (const void *)base,
 		.size = size,
+		.settled = KCG_NONE_SETTLED,
 		.stamps = h.nr_changes ? (const void *)(base + h.stamps_offset) : NULL,
 		.changes = (const void *)(base + h.changes_offset),
 		.nr_changes = h.nr_changes,

@@ -13,25 +13,29 @@
 #define KCG_NR_SLOTS (KCGMAP_SLOT_MASK + 1)
 /* See is_written_by(). */
 #define KCG_LEAST_LEAD (-(1ULL << 57))
+/* Until a hierarchy is settled. This one has no cgroups, so there is nothing to learn of it. */
+#define KCG_NONE_SETTLED INT32_MAX
 
-struct kcg_backend;
 struct kcg_cached;
 
 struct kcg_table {
 	/* Lookups read these without a lock. They never change once the table is mapped. */
-	uint32_t nr_mapped; /* tids from 1 to this have a word; 0 without the words */
-	uint32_t cgroup_shift; /* from a key's hash to its first entry */
-	const int64_t *words; /* from that of tid 1 on */
+	uint64_t nr_words; /* tids below this have a word; 0 without the words */
+	const int64_t *words; /* that of tid 0 is never written */
 	const int64_t *slots;
 	uint64_t least_lead; /* KCG_LEAST_LEAD, which a comparison can take from here for free */
 	const struct kcgmap_cgroup_entry *cgroups;
 	uint64_t max_cgroup_id; /* 0 without a table */
 	const uint32_t *perf_hierarchy;
 	const void *cgroups_since_ns; /* for kcg_load(); a back end without a table has its own */
+	uint32_t cgroup_shift; /* from a key's hash to its first entry */
 	uint32_t nr_cgroups;
 	uint32_t cgroup_probes;
 	const struct kcgmap_header *header; /* NULL without a table */
 	size_t size; /* of the mapping */
+
+	/* A hierarchy about which samples can teach nothing more. sample.c stores it, without a lock. */
+	int settled;
 
 	/* The rest is under the handle's lock. */
 	const uint64_t *stamps; /* NULL if the table keeps no record of changes */
@@ -90,21 +94,11 @@ void kcg_table_unmap(struct kcg_table *t);
 void kcg_table_cover(const struct kcg_table *t, void **closed_slots);
 void kcg_free_closed_slots(void *closed_slots);
 
-/* table.c: lookups, which are safe in a signal handler. @tid is from 1 to nr_mapped. */
+/* table.c: lookups, which are safe in a signal handler. @tid is below nr_words. */
 int64_t kcg_table_thread(const struct kcg_table *t, pid_t tid, uint64_t ns);
 int64_t kcg_table_cgroup(const struct kcg_table *t, int hierarchy, uint64_t id);
-/* Return: an enum kcg_sight, or -ENODEV. */
-int kcg_table_sight(const struct kcg_table *t, int hierarchy);
-
-/* table.c: operations for struct kcg_backend_ops. */
-int kcg_table_describe(struct kcg_backend *b, int64_t id, const struct kcgmap_workload **workload);
-void kcg_table_each_described(struct kcg_backend *b,
-			      void (*visit)(const struct kcgmap_workload *, void *), void *context);
-ssize_t kcg_table_list_changes(struct kcg_backend *b, uint64_t *seen, int64_t **ids);
-ssize_t kcg_table_list_cgroups(struct kcg_backend *b, int hierarchy,
-			       struct kcgmap_cgroup **cgroups);
-int kcg_table_take_change(struct kcg_backend *b);
-int kcg_table_get_stats(struct kcg_backend *b, struct kcgmap_stats *stats);
-void kcg_table_free_cache(struct kcg_table *t);
+/* Return: whether entry @i is a cgroup of hierarchy @number. */
+bool kcg_table_entry(const struct kcg_table *t, uint32_t i, uint32_t number,
+		     struct kcgmap_cgroup *cgroup);
 
 #endif /* KCG_TABLE_MAPPED_H */

@@ -11,7 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/backend.h"
+#include "lib/table_ops.h"
 #include "shared/bpf_files.h"
 #include "shared/clock.h"
 #include "shared/util.h"

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "lib/backend.h"
+#include "lib/table_ops.h"
 
 /*
  * The child of a fork shares @fd with its parent. It can't always open another,
