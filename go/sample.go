@@ -2,7 +2,10 @@
 
 package kcgmap
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"syscall"
+)
 
 // A sample has two answers. Its thread's covers all hierarchies, but is lost when the thread
 // moves or its id is used again. Its cgroup's lasts, but a runtime may leave the sample's
@@ -69,6 +72,11 @@ func (b *backend) byCgroup(h Hierarchy, id, ns uint64) answer {
 	return a
 }
 
+// A thread that is known but couldn't be placed may be in a pod by another hierarchy.
+func isUnplaced(thread answer) bool {
+	return thread == ErrNotYet.answer() || thread == ErrOverLimit.answer() || thread == -answer(syscall.ENODATA)
+}
+
 // With a table of threads and a time, the thread's answer is exact if there is one.
 func (b *backend) threadFirst(tid int, h Hierarchy, id, ns uint64) answer {
 	thread := b.byThread(tid, ns)
@@ -84,8 +92,7 @@ func (b *backend) threadFirst(tid int, h Hierarchy, id, ns uint64) answer {
 		return thread
 	case cgroup != 0 && cgroup != ErrUnsupported.answer():
 		return cgroup
-	// A thread that is yet to be placed may be in a pod by another hierarchy.
-	case cgroup == 0 && thread != ErrOverLimit.answer() && thread != ErrNotYet.answer() && b.canRuleOut(h):
+	case cgroup == 0 && !isUnplaced(thread) && b.canRuleOut(h):
 		return 0
 	case thread == ErrInvalid.answer():
 		return ErrUnsupported.answer()

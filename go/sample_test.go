@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -17,6 +18,7 @@ var fixtureAnswers = []struct {
 	{"ESRCH", ErrNeverSeen.answer()}, {"host", 0}, {"web", 2}, {"job", 3},
 	{"EAGAIN", ErrNotYet.answer()}, {"ENOSPC", ErrOverLimit.answer()}, {"ESTALE", ErrStale.answer()},
 	{"EOPNOTSUPP", ErrUnsupported.answer()}, {"EINVAL", ErrInvalid.answer()},
+	{"ENODATA", -answer(syscall.ENODATA)},
 }
 
 func fixtureSlot(t *testing.T, name string) int64 {

@@ -116,6 +116,9 @@ uint32_t kcgmap_get_moves(const struct kcgmap *map);
  * kcgmap_lookup() - the workload of thread @tid, live or ended
  * @tid: in the pid namespace of whoever opened @map, unless KCGMAP_HOST_TIDS
  *
+ * It has no time, so it answers for the latest thread with that id, where that is
+ * now. A move or an exec takes effect by the time that its system call returns.
+ *
  * Return:
  *   > 0          a workload id: opaque, unique within one boot
  *   0            in no pod
@@ -124,6 +127,7 @@ uint32_t kcgmap_get_moves(const struct kcgmap *map);
  *   -EAGAIN      not classified yet
  *   -ENOSPC      past one of the module's limits
  *   -ESTALE      its workload was recycled
+ *   -ENODATA     its cgroup is below kubepods or is a pod's container, but shows no pod
  *   -ENODEV      the module was unloaded: open a new handle, or use KCGMAP_FOLLOW
  *   -EOPNOTSUPP  this back end can't tell
  */
@@ -133,6 +137,9 @@ KCGMAP_HOT int64_t kcgmap_lookup(struct kcgmap *map, pid_t tid);
  * kcgmap_lookup_at() - the workload that thread @tid had when it was sampled
  * @monotonic_ns: CLOCK_MONOTONIC of the initial time namespace, as given by
  *	bpf_ktime_get_ns() and "perf record -k mono"; UINT64_MAX for the latest
+ *
+ * No other clock will do. /proc keeps no history, so there a move counts only if
+ * the thread's cgroup is younger than the sample, or @map has seen it elsewhere.
  *
  * Return: as kcgmap_lookup(), and -ESTALE if the thread has moved or its id was
  * used again since then, or if the module was loaded later. -EINVAL for any

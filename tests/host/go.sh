@@ -28,7 +28,7 @@ imports_from_git() (
 	mkdir "$dir"/{kcgmap.git,agent}
 	cp -r . "$dir/kcgmap.git/go"
 	cp examples/otel/main.go "$dir/agent"
-	export GIT_CONFIG_GLOBAL=$dir/config GIT_ALLOW_PROTOCOL=file:https GOMODCACHE=$dir/modules GOFLAGS= GOPROXY=off
+	export GIT_CONFIG_GLOBAL=$dir/config GIT_ALLOW_PROTOCOL=file:https GOMODCACHE=$dir/modules GOFLAGS='' GOPROXY=off
 	git config --global "url.file://$dir/kcgmap.git.insteadOf" https://git.invalid/you/kcgmap
 	cd "$dir/kcgmap.git" &&
 		git init -q -b main && git add . && git -c user.name=test -c user.email=test@invalid commit -qm test &&

@@ -25,7 +25,7 @@ static const struct {
 	{ "web", 2 },	       { "job", 3 },
 	{ "EAGAIN", -EAGAIN }, { "ENOSPC", -ENOSPC },
 	{ "ESTALE", -ESTALE }, { "EOPNOTSUPP", -EOPNOTSUPP },
-	{ "EINVAL", -EINVAL },
+	{ "EINVAL", -EINVAL }, { "ENODATA", -ENODATA },
 };
 
 static size_t slot_of(const char *name)

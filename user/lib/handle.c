@@ -303,6 +303,8 @@ KCG_EXPORT const char *kcgmap_explain(int64_t answer)
 		return "past one of kcgmap's limits";
 	case -ESTALE:
 		return "changed since the sample, or recycled";
+	case -ENODATA:
+		return "in a cgroup layout that kcgmap doesn't understand";
 	case -ENODEV:
 		return "the module was unloaded";
 	case -EOPNOTSUPP:

@@ -84,6 +84,12 @@ static int64_t by_cgroup(struct kcgmap *map, struct kcg_backend *b, int hierarch
 	return answer;
 }
 
+/* A thread that is known but couldn't be placed may be in a pod by another hierarchy. */
+static bool is_unplaced(int64_t thread)
+{
+	return thread == -EAGAIN || thread == -ENOSPC || thread == -ENODATA;
+}
+
 /* With a table of threads and a time, the thread's answer is exact if there is one. */
 static int64_t thread_first(struct kcgmap *map, struct kcg_backend *b, pid_t tid, int hierarchy,
 			    uint64_t id, uint64_t ns)
@@ -105,9 +111,8 @@ static int64_t thread_first(struct kcgmap *map, struct kcg_backend *b, pid_t tid
 			settle(b, hierarchy);
 		return thread;
 	}
-	/* A thread that is yet to be placed may be in a pod by another hierarchy. */
-	if (cgroup == -EOPNOTSUPP || (!cgroup && (thread == -ENOSPC || thread == -EAGAIN ||
-						  !can_rule_out(map, b, hierarchy))))
+	if (cgroup == -EOPNOTSUPP ||
+	    (!cgroup && (is_unplaced(thread) || !can_rule_out(map, b, hierarchy))))
 		return thread == -EINVAL ? -EOPNOTSUPP : thread;
 	return cgroup;
 }
