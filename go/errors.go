@@ -23,6 +23,9 @@ const (
 	// ErrStale means that the thread moved or its id was used again after the sample, or
 	// that the workload ended so long ago that it has given way to others.
 	ErrStale = Error(syscall.ESTALE)
+	// ErrNotUnderstood means that the cgroup is below kubepods or holds a pod's container, but
+	// its path shows no pod.
+	ErrNotUnderstood = Error(syscall.ENODATA)
 	// ErrUnloaded means that the module was unloaded: open a new Map, or use [Follow].
 	ErrUnloaded = Error(syscall.ENODEV)
 	// ErrUnsupported means that pods don't show in the cgroup's hierarchy, or that the
@@ -45,6 +48,8 @@ func (e Error) Error() string {
 		return "past one of kcgmap's limits"
 	case ErrStale:
 		return "changed since the sample, or recycled"
+	case ErrNotUnderstood:
+		return "in a cgroup layout that kcgmap doesn't understand"
 	case ErrUnloaded:
 		return "the module was unloaded"
 	case ErrUnsupported:

@@ -20,18 +20,6 @@
 #define ENTRY_FOREIGN BIT(1) /* a user other than root can make more like it */
 #define ENTRY_EXPIRED BIT(2) /* its path may mean something else by now */
 
-/*
- * How much it would hurt to lose an entry. When there is no room, one of least
- * worth gives way, so no cgroup that a user makes displaces one of a real pod.
- */
-enum worth {
-	WORTH_NOTHING,
-	WORTH_REMOVED,
-	WORTH_FOREIGN,
-	WORTH_REMOVED_WORKLOAD,
-	WORTH_LIVE,
-};
-
 /* How many entries are expired with interrupts off at a time. */
 #define EXPIRY_BATCH 4096
 
@@ -78,7 +66,7 @@ static s64 path_answer(u64 key, kcg_word_t word)
 {
 	if (((__force s64)word & KCGMAP_SLOT_MASK) == hierarchy_slot(key))
 		return 0;
-	return kcg_word_answer(word);
+	return kcg_word_target(word);
 }
 
 /* The entry that a search for @key looks at in its step @n. */
@@ -139,20 +127,18 @@ s64 kcg_cache_current(u64 key)
 	return answer == -ESRCH ? KCG_NOT_CACHED : answer;
 }
 
-static enum worth entry_worth(unsigned int i)
+static enum kcg_worth entry_worth(unsigned int i)
 {
 	s64 answer = kcg_word_answer(kcg_table.cgroups[i].word);
-	bool foreign = entry_flags[i] & ENTRY_FOREIGN;
 
 	if (answer == -ESRCH || answer == -ESTALE)
-		return WORTH_NOTHING;
-	if (entry_flags[i] & ENTRY_REMOVED)
-		return answer > 0 && !foreign ? WORTH_REMOVED_WORKLOAD : WORTH_REMOVED;
-	return foreign ? WORTH_FOREIGN : WORTH_LIVE;
+		return KCG_WORTH_NOTHING;
+	return kcg_entry_worth(entry_flags[i] & ENTRY_REMOVED, entry_flags[i] & ENTRY_FOREIGN,
+			       answer > 0);
 }
 
 /* The oldest of the entries of least worth, if that is at most @limit. */
-static int find_victim(u64 key, enum worth limit)
+static int find_victim(u64 key, enum kcg_worth limit)
 {
 	u64 oldest = U64_MAX;
 	int victim = -1;
@@ -160,10 +146,10 @@ static int find_victim(u64 key, enum worth limit)
 
 	for (n = 0; n < KCG_CGROUP_PROBES; n++) {
 		unsigned int i = entry_index(key, n);
-		enum worth w = entry_worth(i);
+		enum kcg_worth w = entry_worth(i);
 		u64 ns = kcg_word_ns(kcg_table.cgroups[i].word);
 
-		if (w == WORTH_NOTHING)
+		if (w == KCG_WORTH_NOTHING)
 			return i;
 		if (w < limit || (w == limit && ns < oldest)) {
 			limit = w;
@@ -182,16 +168,20 @@ bool kcg_cache_store(u64 key, s64 answer, bool foreign)
 	u64 now = ktime_get_ns();
 
 	lockdep_assert_held(&kcg_store_lock);
-	if (answer > 0)
+	if (answer > 0 && kcg_workload_find(answer))
 		note_workload(key, answer);
 	if (i >= 0) {
-		s64 old = path_answer(key, kcg_table.cgroups[i].word);
+		kcg_word_t word = kcg_table.cgroups[i].word;
+		s64 old = path_answer(key, word);
 
+		/* Readers haven't been given the id of a workload that is held. */
+		if (old != answer && old > 0)
+			old = kcg_word_answer(word);
 		/* The release of the word, below, publishes this too. */
 		if (old >= 0 && old != answer)
 			WRITE_ONCE(kcg_table.header->cgroups_since_ns, now);
 	} else if (key) {
-		i = find_victim(key, foreign ? WORTH_FOREIGN : WORTH_REMOVED_WORKLOAD);
+		i = find_victim(key, kcg_may_displace(foreign));
 	}
 	if (i < 0)
 		return false;

@@ -4,7 +4,6 @@
 #include <net/genetlink.h>
 
 #include "netlink.h"
-#include "node.h"
 #include "resolve.h"
 #include "task.h"
 #include "view.h"
@@ -129,18 +128,51 @@ static int set_node(struct sk_buff *skb, struct genl_info *info)
 	const struct nlattr *per_qos = info->attrs[KCGMAP_A_CGROUPS_PER_QOS];
 	const char *root = NULL;
 	int err = check_rights(skb, info) ?: get_string(info, KCGMAP_A_CGROUP, &root);
-	int changed;
+	enum kcg_layout layout = KCG_LAYOUT_NO_KUBELET;
+	int due;
 
 	if (err)
 		return err;
-	if (!root || !per_qos)
-		return REFUSE(info, -EINVAL, "cgroup or its setting is missing");
-	if (!is_cgroup_path(root))
-		return REFUSE(info, -EINVAL, "cgroup isn't a path such as / or /a/b");
-	changed = kcg_set_cgroups_per_qos(root, nla_get_u8(per_qos));
-	if (changed < 0)
-		return REFUSE(info, changed, "too many nodes without pod cgroups");
-	if (changed)
+	if (!root || !is_cgroup_path(root))
+		return REFUSE(info, -EINVAL,
+			      "cgroup is missing, or isn't a path such as / or /a/b");
+	if (per_qos)
+		layout = nla_get_u8(per_qos) ? KCG_LAYOUT_POD_CGROUPS : KCG_LAYOUT_BARE;
+	due = kcg_set_layout(root, layout);
+	if (due < 0)
+		return REFUSE(info, due, "too many nodes without pod cgroups");
+	if (due)
+		kcg_sweep();
+	return 0;
+}
+
+#define NO_SUCH_CGROUP "no such cgroup in v2 or a hierarchy with a controller"
+
+static int get_cgroup_id(struct genl_info *info, u32 *hierarchy, u64 *id)
+{
+	if (!info->attrs[KCGMAP_A_HIERARCHY] || !info->attrs[KCGMAP_A_CGROUP_ID])
+		return REFUSE(info, -EINVAL, "hierarchy or cgroup id is missing");
+	*hierarchy = nla_get_u32(info->attrs[KCGMAP_A_HIERARCHY]);
+	*id = nla_get_u64(info->attrs[KCGMAP_A_CGROUP_ID]);
+	return 0;
+}
+
+static int set_stray(struct sk_buff *skb, struct genl_info *info)
+{
+	u32 hierarchy;
+	u64 id;
+	int result = check_rights(skb, info) ?: get_cgroup_id(info, &hierarchy, &id);
+
+	if (result)
+		return result;
+	result = kcg_set_stray(hierarchy, id);
+	if (result == -ENOENT)
+		return REFUSE(info, result, NO_SUCH_CGROUP);
+	if (result == -EINVAL)
+		return REFUSE(info, result, "the cgroup is a root, or a workload's");
+	if (result < 0)
+		return REFUSE(info, result, "no room in the table of cgroups");
+	if (result)
 		kcg_sweep();
 	return 0;
 }
@@ -163,21 +195,19 @@ static int reply_with_path(struct genl_info *info, const char *path)
 
 static int get_cgroup(struct sk_buff *skb, struct genl_info *info)
 {
-	const struct nlattr *hierarchy = info->attrs[KCGMAP_A_HIERARCHY];
-	const struct nlattr *id = info->attrs[KCGMAP_A_CGROUP_ID];
-	int err = check_rights(skb, info);
+	u32 hierarchy;
+	u64 id;
+	int err = check_rights(skb, info) ?: get_cgroup_id(info, &hierarchy, &id);
 	char *path;
 
 	if (err)
 		return err;
-	if (!hierarchy || !id)
-		return REFUSE(info, -EINVAL, "hierarchy or cgroup id is missing");
 	path = kmalloc(KCG_PATH_BUFFER_SIZE, GFP_KERNEL);
 	if (!path)
 		return -ENOMEM;
-	err = kcg_cgroup_path_by_id(nla_get_u32(hierarchy), nla_get_u64(id), path);
+	err = kcg_cgroup_path_by_id(hierarchy, id, path);
 	if (err == -ENOENT)
-		GENL_SET_ERR_MSG(info, "no such cgroup in v2 or a hierarchy with a controller");
+		GENL_SET_ERR_MSG(info, NO_SUCH_CGROUP);
 	else if (err)
 		GENL_SET_ERR_MSG(info, "the cgroup's path is too long");
 	else
@@ -196,6 +226,7 @@ static const struct genl_ops commands[] = {
 	COMMAND(KCGMAP_CMD_SET_NAMES, set_names, names_policy),
 	COMMAND(KCGMAP_CMD_SET_NODE, set_node, node_policy),
 	COMMAND(KCGMAP_CMD_GET_CGROUP, get_cgroup, cgroup_policy),
+	COMMAND(KCGMAP_CMD_SET_STRAY, set_stray, cgroup_policy),
 };
 
 static struct genl_family family __ro_after_init = {

@@ -12,13 +12,17 @@
 
 #include "cache.h"
 #include "compat.h"
-#include "node.h"
 #include "owner.h"
 #include "resolve.h"
 #include "workload.h"
 
 unsigned long kcg_epoch __read_mostly;
+bool kcg_answers_outdated __read_mostly;
 DEFINE_MUTEX(kcg_sweep_lock);
+
+/* These are under kcg_store_lock. */
+static struct kcg_nodes nodes;
+static bool any_undecided, any_stray;
 
 static char probe_path[PATH_MAX]; /* under kcg_store_lock */
 static char sweep_path[PATH_MAX]; /* under kcg_sweep_lock */
@@ -106,27 +110,38 @@ static struct cgroup *ancestor_at(struct cgroup *cgrp, const char *path, unsigne
 	return cgroup_ancestor(cgrp, level);
 }
 
+/* The cgroup table remembers which cgroups a daemon has called strays. */
+static bool is_in_stray(struct cgroup *cgrp)
+{
+	for (cgrp = searched_part(cgrp); any_stray && cgrp->level; cgrp = cgroup_parent(cgrp))
+		if (kcg_cache_last(key_of(cgrp)) == -ENODATA)
+			return true;
+	return false;
+}
+
 static s64 classify_cgroup(struct cgroup *cgrp, const char *path, bool *foreign)
 {
 	struct kcg_anchor anchor = { .hierarchy = hierarchy_index(cgrp), .path = path };
 	unsigned int len = strlen(path);
 	bool whole = cgrp->level <= KCG_MAX_DEPTH && len < PATH_MAX - 1;
+	enum kcg_finding finding;
 
 	if (len == PATH_MAX - 1)
 		len = strrchr(path, '/') - path;
-	if (!kcg_node_classify(path, len, &anchor.identity))
-		return whole ? 0 : -ENOSPC;
-	/*
-	 * Only the start of a very long path was searched. The rest might name a
-	 * container of the pod that was found, or a pod below a bare container.
-	 */
-	if (!whole && (!anchor.identity.uid_len ||
-		       (anchor.identity.len == len && !anchor.identity.container_id)))
-		return -ENOSPC;
+	finding = kcg_nodes_judge(&nodes, path, len, whole, &anchor.identity);
+	if (finding == KCG_FOUND_NO_POD && is_in_stray(cgrp))
+		return -ENODATA;
+	if (finding != KCG_FOUND_WORKLOAD && finding != KCG_FOUND_UNDECIDED)
+		return kcg_finding_answer(finding);
 
+	anchor.undecided = finding == KCG_FOUND_UNDECIDED;
 	anchor.cgroup = kcg_anchor_id(ancestor_at(cgrp, path, anchor.identity.len));
 	anchor.creator = kcg_kernfs_owner(ancestor_at(cgrp, path, anchor.identity.pod_len)->kn);
-	*foreign |= !uid_eq(anchor.creator, GLOBAL_ROOT_UID);
+	any_undecided |= anchor.undecided;
+	if (!uid_eq(anchor.creator, GLOBAL_ROOT_UID))
+		*foreign = true;
+	else if (kcg_nodes_observe(&nodes, path, &anchor.identity) && any_undecided)
+		WRITE_ONCE(kcg_answers_outdated, true);
 	return kcg_workload_bind(&anchor);
 }
 
@@ -176,7 +191,8 @@ static s64 resolve_cgroup(struct cgroup *cgrp, enum kcg_context context)
 	s64 answer = kcg_cache_current(key_of(cgrp));
 
 	/* Asking for a slot again takes kcg_store_lock, too dear for every fork of a full pool. */
-	if (likely(answer >= 0) || (answer == -ENOSPC && context != KCG_IN_SWEEP))
+	if (likely(answer >= 0) || answer == -ENODATA ||
+	    (answer == -ENOSPC && context != KCG_IN_SWEEP))
 		return answer;
 	return learn_cgroup(cgrp, context);
 }
@@ -238,8 +254,8 @@ bool kcg_cgroup_removed(struct cgroup *cgrp)
 	cache_removal(cgrp);
 	room = kcg_workload_unbind(kcg_anchor_id(cgrp), hierarchy_index(cgrp),
 				   kcg_cgroup_name(cgrp));
-	if (kcg_node_any())
-		kcg_node_forget(path_from_names(cgrp));
+	if (nodes.nr_nested)
+		kcg_nodes_forget(&nodes, path_from_names(cgrp));
 	raw_spin_unlock_irqrestore(&kcg_store_lock, flags);
 	return room;
 }
@@ -338,22 +354,39 @@ void kcg_resolve_roots(void)
 	rcu_read_unlock();
 }
 
-/* Return: 1 if threads need to be tracked again, 0 if not, or -ENOSPC. */
-int kcg_set_cgroups_per_qos(const char *root, bool per_qos)
+/* Return: 1 if a sweep is due, 0 if not, or -ENOSPC. */
+int kcg_set_layout(const char *root, enum kcg_layout layout)
 {
-	int changed;
+	int effect;
+	bool due;
 
 	raw_spin_lock_irq(&kcg_store_lock);
-	changed = per_qos ? kcg_node_forget(root) : kcg_node_add(root);
+	effect = kcg_nodes_tell(&nodes, root, layout);
+	if (effect == KCG_EFFECT_REVERSED || (effect == KCG_EFFECT_DECIDED && any_undecided))
+		WRITE_ONCE(kcg_answers_outdated, true);
+	due = kcg_answers_outdated;
 	raw_spin_unlock_irq(&kcg_store_lock);
-	if (changed <= 0)
-		return changed;
+	return effect < 0 ? effect : due;
+}
 
+/* If answers are outdated, decide what was held, and have every cgroup classified again. */
+void kcg_expire_answers(void)
+{
+	bool outdated;
+
+	lockdep_assert_held(&kcg_sweep_lock);
+	raw_spin_lock_irq(&kcg_store_lock);
+	outdated = kcg_answers_outdated;
+	WRITE_ONCE(kcg_answers_outdated, false);
+	raw_spin_unlock_irq(&kcg_store_lock);
+	if (!outdated)
+		return;
+
+	kcg_workload_decide_all(&nodes);
 	kcg_cache_expire_all();
 	raw_spin_lock_irq(&kcg_store_lock);
 	next_epoch();
 	raw_spin_unlock_irq(&kcg_store_lock);
-	return changed;
 }
 
 static struct cgroup *find_cgroup(u32 hierarchy, u64 id)
@@ -373,6 +406,39 @@ static struct cgroup *find_cgroup(u32 hierarchy, u64 id)
 		break;
 	}
 	return NULL;
+}
+
+static int mark_stray(struct cgroup *cgrp)
+{
+	s64 answer = kcg_cache_last(key_of(cgrp));
+
+	lockdep_assert_held(&kcg_store_lock);
+	if (!cgrp->level || answer > 0)
+		return -EINVAL;
+	/* One that is undecided isn't known either, and may yet be a workload. */
+	if (answer == -ENODATA || answer == -EAGAIN)
+		return 0;
+	if (!cache_answer(cgrp, -ENODATA, false))
+		return -ENOSPC;
+	any_stray = true;
+	WRITE_ONCE(kcg_answers_outdated, true);
+	return 1;
+}
+
+/* Return: 1 if a sweep is due, 0 if not, -ENOENT, -ENOSPC, or -EINVAL if it can't be a stray. */
+int kcg_set_stray(u32 hierarchy, u64 id)
+{
+	struct cgroup *cgrp;
+	int result = -ENOENT;
+
+	rcu_read_lock();
+	cgrp = find_cgroup(hierarchy, id);
+	raw_spin_lock_irq(&kcg_store_lock);
+	if (cgrp && READ_ONCE(cgrp->self.flags) & CSS_ONLINE)
+		result = mark_stray(cgrp);
+	raw_spin_unlock_irq(&kcg_store_lock);
+	rcu_read_unlock();
+	return result;
 }
 
 /* A search, since cgroup_get_from_id() knows neither v1 nor other cgroup namespaces. */

@@ -7,6 +7,8 @@
 #include <linux/limits.h>
 #include <linux/mutex.h>
 
+#include "shared/nodes.h"
+
 /* Levels of a path that are searched for a pod. */
 #define KCG_MAX_DEPTH 128
 
@@ -20,6 +22,9 @@ enum kcg_context {
 /* Rises whenever a cgroup's answer may have changed with no thread moving. */
 extern unsigned long kcg_epoch;
 
+/* More is known of the nodes than when some cgroups were classified. A sweep mends that. */
+extern bool kcg_answers_outdated;
+
 /* Allows one sweep at a time. A sweep is a walk over all threads, in task.c. */
 extern struct mutex kcg_sweep_lock;
 
@@ -28,6 +33,7 @@ extern struct mutex kcg_sweep_lock;
 
 s64 kcg_resolve(struct css_set *cset, enum kcg_context context);
 void kcg_resolve_roots(void);
+void kcg_expire_answers(void);
 
 /* For the probes. The first two return whether threads that were refused a slot may get one. */
 bool kcg_cgroup_removed(struct cgroup *cgrp);
@@ -35,7 +41,9 @@ bool kcg_cgroup_renamed(struct cgroup *cgrp);
 void kcg_cgroup_entered(struct cgroup *cgrp);
 void kcg_hierarchy_changed(struct cgroup_root *root, bool exists);
 
-int kcg_set_cgroups_per_qos(const char *root, bool per_qos);
+/* For the daemon's requests. */
+int kcg_set_layout(const char *root, enum kcg_layout layout);
+int kcg_set_stray(u32 hierarchy, u64 id);
 
 /*
  * Since Linux 6.8 cgroup_path() returns the length of what it cut a path to. With

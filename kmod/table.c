@@ -37,6 +37,8 @@ static s64 word_bits(s64 answer, u64 ns)
 		return pack_word(ns, KCG_SLOT_NO_POD);
 	case -ENOSPC:
 		return pack_word(ns, KCG_SLOT_OVERFLOW);
+	case -ENODATA:
+		return pack_word(ns, KCG_SLOT_NOT_UNDERSTOOD);
 	}
 	if (answer < 0)
 		return pack_word(ns, KCG_SLOT_PENDING);
@@ -44,7 +46,7 @@ static s64 word_bits(s64 answer, u64 ns)
 	 * If the workload has been recycled, a word with the time @ns might lead
 	 * to its successor. The old id, used as a word, is sure to read as stale.
 	 */
-	if (READ_ONCE(kcg_table.slots[slot]) != answer)
+	if (kcg_word_target((__force kcg_word_t)answer) != answer)
 		return answer;
 	/* A thread may be older than its workload, but a word below the id would read as stale. */
 	return max(pack_word(ns, slot), answer);
@@ -88,6 +90,16 @@ void kcg_slot_publish(s64 id)
 	/* Pairs with kcg_workload_find(): whoever sees the id sees the workload filled in. */
 	smp_store_release(&kcg_table.slots[id & KCGMAP_SLOT_MASK], id);
 	kcg_table_changed(id);
+}
+
+/*
+ * Show readers @answer, 0 or -EAGAIN, in place of the workload in @slot. Neither
+ * makes the words of an earlier workload stale, so the slot must have had none.
+ */
+void kcg_slot_hold(unsigned int slot, int answer)
+{
+	lockdep_assert_held(&kcg_store_lock);
+	smp_store_release(&kcg_table.slots[slot], answer);
 }
 
 /* Tell readers that workload @id has changed, or with 0, that any may have. */
@@ -162,6 +174,7 @@ int kcg_table_init(void)
 		return -ENOMEM;
 
 	kcg_table.frozen = false;
+	kcg_table.first_tick = pack_word(ktime_get_ns(), 0);
 	kcg_table.header = memcpy(base, &h, sizeof(h));
 	kcg_table.slots = base + h.slots_offset;
 	kcg_table.stamps = base + h.stamps_offset;
@@ -171,6 +184,7 @@ int kcg_table_init(void)
 	kcg_table.slots[KCG_SLOT_UNSEEN] = -ESRCH;
 	kcg_table.slots[KCG_SLOT_PENDING] = -EAGAIN;
 	kcg_table.slots[KCG_SLOT_OVERFLOW] = -ENOSPC;
+	kcg_table.slots[KCG_SLOT_NOT_UNDERSTOOD] = -ENODATA;
 	return 0;
 }
 

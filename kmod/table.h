@@ -34,6 +34,7 @@ enum kcg_slot {
 	KCG_SLOT_NO_POD,
 	KCG_SLOT_PENDING,
 	KCG_SLOT_OVERFLOW,
+	KCG_SLOT_NOT_UNDERSTOOD,
 	/* For each hierarchy, the answer of its cgroups that are in no pod. See cache.c. */
 	KCG_SLOT_FIRST_HIERARCHY,
 	KCG_SLOT_FIRST_WORKLOAD = KCG_SLOT_FIRST_HIERARCHY + KCG_NR_HIERARCHY_SLOTS,
@@ -52,6 +53,7 @@ struct kcg_table {
 	s64 *changes;
 	struct kcg_cgroup_entry *cgroups;
 	kcg_word_t *tids;
+	s64 first_tick; /* when the table was made, as a word without a slot */
 	/* The unload has begun, and no workload changes any more. Set under kcg_store_lock. */
 	bool frozen;
 };
@@ -71,6 +73,26 @@ static inline s64 kcg_word_answer(kcg_word_t word)
 	s64 answer = READ_ONCE(kcg_table.slots[bits & KCGMAP_SLOT_MASK]);
 
 	return answer > bits ? -ESTALE : answer;
+}
+
+/*
+ * A workload that is held back has its id, but its slot shows readers another
+ * answer. Only a slot's first workload can be held, so the id follows from the slot.
+ */
+static inline s64 kcg_held_id(unsigned int slot)
+{
+	return kcg_table.first_tick | slot;
+}
+
+/* As kcg_word_answer(), but for writers, who must keep threads with a workload that is held. */
+static inline s64 kcg_word_target(kcg_word_t word)
+{
+	unsigned int slot = (__force s64)word & KCGMAP_SLOT_MASK;
+	s64 answer = kcg_word_answer(word);
+
+	if ((!answer || answer == -EAGAIN) && slot >= KCG_SLOT_FIRST_WORKLOAD)
+		return kcg_held_id(slot);
+	return answer;
 }
 
 static inline u64 kcg_word_ns(kcg_word_t word)
@@ -100,6 +122,7 @@ kcg_word_t kcg_make_word(s64 answer, u64 ns);
 kcg_word_t kcg_make_slot_word(enum kcg_slot slot, u64 ns);
 s64 kcg_slot_vacate(unsigned int slot);
 void kcg_slot_publish(s64 id);
+void kcg_slot_hold(unsigned int slot, int answer);
 void kcg_table_changed(s64 id);
 void *kcg_table_alloc(size_t size);
 void kcg_table_freeze(void);

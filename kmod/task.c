@@ -78,9 +78,27 @@ static bool word_needs_update(const struct task_struct *task, pid_t tid, s64 ans
 	if (READ_ONCE(task->pid) != tid || (READ_ONCE(task->flags) & PF_EXITING && word))
 		return false;
 	/* Storing the same answer again would give it a later time, and void earlier samples. */
-	return answer != KCG_CGROUP_GONE && answer != kcg_word_answer(word) &&
+	return answer != KCG_CGROUP_GONE && answer != kcg_word_target(word) &&
 	       !kcg_task_is_unborn(task, word);
 }
+
+/* From when on @answer holds for a thread that isn't new. */
+static u64 time_of_change(pid_t tid, s64 answer)
+{
+	kcg_word_t word = kcg_table.tids[tid];
+
+	/* A thread of a held workload that is in no pod only changes its slot, and keeps its tick. */
+	if (!answer && !kcg_word_answer(word))
+		return kcg_word_ns(word) - 1;
+	return ktime_get_ns();
+}
+
+static void sweep_worker(struct work_struct *work)
+{
+	kcg_sweep();
+}
+
+static DECLARE_DELAYED_WORK(sweep_work, sweep_worker);
 
 static void track_thread(struct pass *pass, struct task_struct *task, bool forked)
 {
@@ -103,14 +121,17 @@ static void track_thread(struct pass *pass, struct task_struct *task, bool forke
 	 */
 	resolve_thread(pass, task, pass->context == KCG_IN_SWEEP ? KCG_IN_FORK : pass->context);
 	if (forked || word_needs_update(task, tid, pass->answer)) {
-		u64 since = forked ? task->start_time : ktime_get_ns();
+		u64 since = forked ? task->start_time : time_of_change(tid, pass->answer);
 
 		/* Pairs with kcg_tid_word() and with readers of the mapping. */
 		smp_store_release(&kcg_table.tids[tid], kcg_make_word(pass->answer, since));
 	}
 	raw_spin_unlock_irqrestore(lock, flags);
 
-	if (unlikely(pass->answer == -EAGAIN))
+	/* Only a node's first pod can cause this from a probe, so there is no need for a delay. */
+	if (unlikely(READ_ONCE(kcg_answers_outdated)) && pass->context != KCG_IN_SWEEP)
+		mod_delayed_work(system_long_wq, &sweep_work, 0);
+	else if (unlikely(pass->answer == -EAGAIN))
 		kcg_sweep_later();
 }
 
@@ -184,27 +205,29 @@ static int sweep_from(int nr)
 	return nr;
 }
 
-/* Track every thread: at load, after a node's setting changed, and for those left unknown. */
-void kcg_sweep(void)
+static void sweep_all(void)
 {
 	int nr = 1;
 
-	mutex_lock(&kcg_sweep_lock);
 	while (nr) {
 		rcu_read_lock();
 		nr = sweep_from(nr);
 		rcu_read_unlock();
 		cond_resched();
 	}
+}
+
+/* Track every thread: at load, when answers are outdated, and for those left unknown. */
+void kcg_sweep(void)
+{
+	mutex_lock(&kcg_sweep_lock);
+	/* The sweep may itself find the first pod, after it has passed undecided containers. */
+	do {
+		kcg_expire_answers();
+		sweep_all();
+	} while (READ_ONCE(kcg_answers_outdated));
 	mutex_unlock(&kcg_sweep_lock);
 }
-
-static void sweep_worker(struct work_struct *work)
-{
-	kcg_sweep();
-}
-
-static DECLARE_DELAYED_WORK(sweep_work, sweep_worker);
 
 void kcg_sweep_later(void)
 {

@@ -106,8 +106,8 @@ static bool contradicts_path(const struct kcg_fields *path, const struct kcg_fie
 	const char *uid = path->strings[KCGMAP_STR_POD_UID];
 	const char *claimed = update->strings[KCGMAP_STR_POD_UID];
 
-	return uid &&
-	       ((claimed && strcmp(claimed, uid)) || (update->qos && update->qos != path->qos));
+	return (uid && claimed && strcmp(claimed, uid)) ||
+	       (path->qos && update->qos && update->qos != path->qos);
 }
 
 static int merge_names(s64 id, const struct kcg_fields *update, struct kcg_view *view)

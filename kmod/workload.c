@@ -4,6 +4,10 @@
  * cgroup is gone from every hierarchy where it was seen. Probes make them and
  * can't allocate, so all of them exist from load, in pools that don't borrow
  * from each other: whatever a user does to one leaves the node's pods alone.
+ *
+ * An undecided container gets a workload too, which is held back: its slot shows
+ * -EAGAIN. Once it is decided, one store to that slot gives all its threads their
+ * answer, even those that have ended.
  */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
@@ -67,7 +71,7 @@ static unsigned int slot_of(const struct kcg_workload *w)
 static s64 id_of(const struct kcg_workload *w)
 {
 	lockdep_assert_held(&kcg_store_lock);
-	return kcg_table.slots[slot_of(w)];
+	return w->held ? kcg_held_id(slot_of(w)) : kcg_table.slots[slot_of(w)];
 }
 
 /* Return: NULL if @id has been recycled or was never a workload's. */
@@ -127,7 +131,7 @@ static void replace_names(struct kcg_workload *w, struct kcg_names *names)
 }
 
 /* Return: the pool's next workload, which may still be an ended one, or NULL if it is full. */
-static struct kcg_workload *take_from_pool(struct pool *pool)
+static struct kcg_workload *take_from_pool(struct pool *pool, bool unused_only)
 {
 	struct kcg_workload *w;
 
@@ -136,46 +140,62 @@ static struct kcg_workload *take_from_pool(struct pool *pool)
 		return NULL;
 	}
 	w = list_first_entry(&pool->free, struct kcg_workload, free);
+	if (unused_only && id_of(w))
+		return NULL;
 	list_del(&w->free);
 	pool->nr_live++;
-	kcg_count(nr_live, 1);
-	if (id_of(w)) {
+	if (id_of(w) && !w->held) {
 		kcg_count(nr_ended, -1);
 		kcg_count(nr_recycled, 1);
 	}
 	return w;
 }
 
+static void show_workload(struct kcg_workload *w, s64 id)
+{
+	WRITE_ONCE(w->held, false);
+	WRITE_ONCE(w->rank, kcg_workload_rank(&w->identity, w->pool == POOL_FOREIGN));
+	if (w->ended_ns)
+		kcg_count(nr_ended, 1);
+	else
+		kcg_count(nr_live, 1);
+	kcg_slot_publish(id);
+}
+
+static void hold_workload(struct kcg_workload *w)
+{
+	WRITE_ONCE(w->held, true);
+	WRITE_ONCE(w->rank, w->pool == POOL_FOREIGN ? KCG_RANK_FOREIGN_POD : KCG_RANK_UNDECIDED);
+	kcg_slot_hold(slot_of(w), -EAGAIN);
+}
+
 static struct kcg_workload *create_workload(const struct kcg_anchor *anchor)
 {
 	const struct kcg_identity *identity = &anchor->identity;
-	/* A container outside any pod cgroup may be a whole node, with the pods inside. */
-	bool in_container = identity->container_id && identity->uid_len;
 	struct pool *pool = &pools[POOL_FOREIGN];
-	enum kcg_rank rank = in_container ? KCG_RANK_FOREIGN_CONTAINER : KCG_RANK_FOREIGN_POD;
 	struct kcg_workload *w;
 	char *path;
 	s64 id;
 
-	if (uid_eq(anchor->creator, GLOBAL_ROOT_UID)) {
+	if (uid_eq(anchor->creator, GLOBAL_ROOT_UID))
 		pool = &pools[identity->len <= KCG_NODE_PATH ? POOL_NODE : POOL_LONG];
-		rank = in_container ? KCG_RANK_CONTAINER : KCG_RANK_POD;
-	}
-	w = identity->len <= pool->path_size ? take_from_pool(pool) : NULL;
+	w = identity->len <= pool->path_size ? take_from_pool(pool, anchor->undecided) : NULL;
 	if (!w)
 		return NULL;
 
-	id = kcg_slot_vacate(slot_of(w));
+	id = anchor->undecided ? kcg_held_id(slot_of(w)) : kcg_slot_vacate(slot_of(w));
 	replace_names(w, NULL);
 	w->created_ns = ktime_get_ns();
 	WRITE_ONCE(w->ended_ns, 0);
 	w->identity = *identity;
 	w->creator = anchor->creator;
-	WRITE_ONCE(w->rank, rank);
 	path = memcpy(paths + w->path_offset, anchor->path, identity->len);
 	w->ready = kcg_format_prepare(path + identity->len, pool->path_size - identity->len,
 				      anchor->path, identity, id);
-	kcg_slot_publish(id);
+	if (anchor->undecided)
+		hold_workload(w);
+	else
+		show_workload(w, id);
 	return w;
 }
 
@@ -251,10 +271,43 @@ bool kcg_workload_unbind(u32 cgroup, unsigned int hierarchy, const char *name)
 	list_add_tail(&w->free, &pool->free);
 	pool->nr_live--;
 	pool->refused = false;
-	kcg_count(nr_live, -1);
-	kcg_count(nr_ended, 1);
-	kcg_table_changed(id_of(w));
+	if (!w->held) {
+		kcg_count(nr_live, -1);
+		kcg_count(nr_ended, 1);
+		kcg_table_changed(id_of(w));
+	}
 	return refused;
+}
+
+static void decide_workload(struct kcg_workload *w, const struct kcg_nodes *nodes)
+{
+	struct kcg_identity identity;
+	enum kcg_finding finding;
+
+	lockdep_assert_held(&kcg_store_lock);
+	finding = kcg_nodes_judge(nodes, kcg_workload_path(w), w->identity.len, true, &identity);
+	/* If it lies inside another workload, its threads are that one's, and a sweep moves them. */
+	if (finding == KCG_FOUND_WORKLOAD && identity.len == w->identity.len)
+		show_workload(w, id_of(w));
+	else
+		kcg_slot_hold(slot_of(w), finding == KCG_FOUND_NO_POD ? 0 : -EAGAIN);
+}
+
+/* Give the workloads that are held the answers that follow from @nodes. It may sleep. */
+void kcg_workload_decide_all(const struct kcg_nodes *nodes)
+{
+	struct kcg_workload *w;
+
+	for (w = workloads; w < workloads + NR_WORKLOADS; w++) {
+		/* One that is held after this was judged by the same @nodes. */
+		if (!READ_ONCE(w->held))
+			continue;
+		raw_spin_lock_irq(&kcg_store_lock);
+		if (w->held && !kcg_table_is_frozen())
+			decide_workload(w, nodes);
+		raw_spin_unlock_irq(&kcg_store_lock);
+		cond_resched();
+	}
 }
 
 /* Takes over the caller's reference to @names. Return: 0, -ESTALE or -ENODEV. */

@@ -8,7 +8,8 @@
 
 #include "format.h"
 #include "names.h"
-#include "shared/classify.h"
+#include "shared/nodes.h"
+#include "shared/rank.h"
 #include "table.h"
 
 /* Cgroup v2 is 0. A v1 hierarchy is 1 more than the id of its first controller. */
@@ -34,6 +35,7 @@ struct kcg_anchor {
 	const char *path; /* NUL-terminated; the anchor's is the first identity.len bytes */
 	struct kcg_identity identity;
 	kuid_t creator;
+	bool undecided;
 };
 
 /* The low half of a cgroup's id is never 0, and is unique in its hierarchy while it exists. */
@@ -41,19 +43,6 @@ static inline u32 kcg_anchor_id(struct cgroup *cgrp)
 {
 	return cgroup_id(cgrp);
 }
-
-/*
- * When hierarchies disagree about a thread, the answer of highest rank stands.
- * A foreign workload is one whose pod directory belongs to a user other than root.
- */
-enum kcg_rank {
-	KCG_RANK_NO_POD,
-	KCG_RANK_FOREIGN_POD,
-	KCG_RANK_FOREIGN_CONTAINER,
-	KCG_RANK_POD,
-	KCG_RANK_UNKNOWN,
-	KCG_RANK_CONTAINER,
-};
 
 /*
  * Writers hold kcg_store_lock. Readers take no lock. They find a workload by its
@@ -74,6 +63,7 @@ struct kcg_workload {
 	u32 path_offset; /* for kcg_workload_path(); never changes */
 	u8 pool; /* never changes */
 	u8 rank;
+	bool held; /* it was undecided, and readers haven't been shown it */
 	struct kcg_ready_columns ready;
 };
 
@@ -95,6 +85,7 @@ static inline bool kcg_workload_is_current(s64 id)
 s64 kcg_workload_bind(const struct kcg_anchor *anchor);
 bool kcg_workload_unbind(u32 cgroup, unsigned int hierarchy, const char *name);
 
+void kcg_workload_decide_all(const struct kcg_nodes *nodes);
 int kcg_workload_set_names(s64 id, struct kcg_names *names);
 
 int kcg_workload_init(void);

@@ -14,7 +14,7 @@ PROGRAM_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PROG
 PROGRAM_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PROGRAM_PKGS)) -liberty
 
 SONAME := libkcgmap.so.1
-LIB_SRCS := kmod/shared/classify.c $(wildcard user/shared/*.c user/lib/*.c user/lib/*/*.c)
+LIB_SRCS := $(wildcard kmod/shared/*.c user/shared/*.c user/lib/*.c user/lib/*/*.c)
 PROGRAM_DIRS := base model node kube sync doctor perf perf/data perf/record perf/report perf/symbols top cli
 PROGRAM_DIRS += perf/symbols/parser
 PROGRAM_SRCS := $(wildcard $(PROGRAM_DIRS:%=user/%/*.c))

@@ -6,13 +6,14 @@
  * the pod's cgroup outside any container. Every question is answered with a
  * signed 64-bit number:
  *
- *   > 0      a workload id: opaque, unique within one boot
- *   0        in no pod
- *   -ESRCH   never seen
- *   -EAGAIN  not classified yet
- *   -ENOSPC  past one of the module's limits
- *   -ESTALE  the answer changed after the sample, or its workload was recycled
- *   -ENODEV  the module was unloaded
+ *   > 0       a workload id: opaque, unique within one boot
+ *   0         in no pod
+ *   -ESRCH    never seen
+ *   -EAGAIN   not classified yet; see also KCGMAP_CMD_SET_NODE
+ *   -ENODATA  its cgroup is below kubepods or is a pod's container, but shows no pod
+ *   -ENOSPC   past one of the module's limits
+ *   -ESTALE   the answer changed after the sample, or its workload was recycled
+ *   -ENODEV   the module was unloaded
  *
  * Numbers are in the host's byte order. Times are CLOCK_MONOTONIC of the
  * initial time namespace. Structures have one layout for 32-bit and 64-bit
@@ -391,6 +392,15 @@ struct kcgmap_ioc_eventfd {
  * classified again before the reply. The setting lasts until it is changed,
  * that cgroup is removed or the module is unloaded.
  *
+ * Until the setting is given, or root makes a pod's cgroup on the host, those
+ * containers answer -EAGAIN. Then all their threads get their answer, ended ones
+ * too. A request without the setting says that no kubelet was found. It puts
+ * Docker's containers in no pod, if nothing more is known.
+ *
+ * KCGMAP_CMD_SET_STRAY says that the cgroup of KCGMAP_A_HIERARCHY and
+ * KCGMAP_A_CGROUP_ID holds a pod's container, although its path shows no pod. It
+ * and the cgroups below it then answer -ENODATA, and not 0.
+ *
  * KCGMAP_CMD_GET_CGROUP replies with the KCGMAP_A_CGROUP of KCGMAP_A_HIERARCHY
  * and KCGMAP_A_CGROUP_ID, or fails with ENOENT, or with ENAMETOOLONG past 4,095
  * bytes or 128 levels. It tells a daemon in a cgroup namespace where its node is.
@@ -409,6 +419,7 @@ enum kcgmap_cmd {
 	KCGMAP_CMD_SET_NAMES,
 	KCGMAP_CMD_SET_NODE,
 	KCGMAP_CMD_GET_CGROUP,
+	KCGMAP_CMD_SET_STRAY,
 };
 
 enum kcgmap_attr {

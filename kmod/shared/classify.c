@@ -6,8 +6,8 @@
  *   systemd           [<root>-]kubepods-[burstable-|besteffort-]pod<UID>.slice
  *   drivers disagree  the systemd form, then :<runtime>:<id>, in one segment
  *
- * Colocation agents add one level of their own after kubepods, such as
- * kubepods/offline/besteffort/pod<UID>.
+ * Colocation agents add levels of their own between kubepods and the pod, such
+ * as kubepods/offline/besteffort/pod<UID>.
  *
  * Paths are chosen by whoever can make a cgroup, so this runs in time linear in
  * their length, allocates nothing and assumes nothing of their bytes.
@@ -76,6 +76,11 @@ static unsigned int end_of(const char *path, struct span s)
 	return s.p + s.len - path;
 }
 
+static bool is_hex_digit(char c)
+{
+	return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+}
+
 static bool is_container_id(struct span s)
 {
 	unsigned int i;
@@ -83,7 +88,18 @@ static bool is_container_id(struct span s)
 	if (s.len != KCG_CONTAINER_ID_LEN)
 		return false;
 	for (i = 0; i < s.len; i++)
-		if ((s.p[i] < '0' || s.p[i] > '9') && (s.p[i] < 'a' || s.p[i] > 'f'))
+		if (!is_hex_digit(s.p[i]))
+			return false;
+	return true;
+}
+
+/* As the API server and the kubelet make them. A static pod's manifest may give any other. */
+static bool is_usual_uid(struct span s)
+{
+	unsigned int i;
+
+	for (i = 0; i < s.len; i++)
+		if (!is_hex_digit(s.p[i]) && s.p[i] != '-' && s.p[i] != '_')
 			return false;
 	return true;
 }
@@ -117,49 +133,65 @@ static bool match_container(const char *path, struct span segment, struct kcg_id
 
 /* How far a path has come into the kubelet's tree. All zeroes is outside it. */
 struct level {
+	unsigned int depth; /* kubepods itself is 1 */
+	unsigned int extra; /* how many of those levels the kubelet doesn't make */
 	unsigned char qos; /* of a pod that comes next */
-	bool extra; /* an agent's own level has been passed */
+	bool has_class; /* a level has named a class */
 };
+
+static unsigned char class_named_by(struct span word)
+{
+	if (is(word, "burstable"))
+		return KCGMAP_QOS_BURSTABLE;
+	if (is(word, "besteffort"))
+		return KCGMAP_QOS_BESTEFFORT;
+	return is(word, "guaranteed") ? KCGMAP_QOS_GUARANTEED : KCGMAP_QOS_UNKNOWN;
+}
 
 /*
  * The kubelet's tree spells its levels as segments under cgroupfs and as the
  * dash-separated words of a slice's name under systemd. Go down by one, @word.
  */
-static struct level descend(struct level from, struct span word)
+static void descend(struct level *level, struct span word)
 {
-	const struct level outside = { KCGMAP_QOS_UNKNOWN, false };
+	unsigned char class;
 
-	if (is(word, "kubepods"))
-		return (struct level){ KCGMAP_QOS_GUARANTEED, false };
-	if (from.qos != KCGMAP_QOS_GUARANTEED)
-		return outside;
-	if (is(word, "burstable"))
-		return (struct level){ KCGMAP_QOS_BURSTABLE, from.extra };
-	if (is(word, "besteffort"))
-		return (struct level){ KCGMAP_QOS_BESTEFFORT, from.extra };
-	if (from.extra || !word.len || eat(&word, "pod"))
-		return outside;
-	return (struct level){ KCGMAP_QOS_GUARANTEED, true };
+	if (is(word, "kubepods")) {
+		*level = (struct level){ .depth = 1, .qos = KCGMAP_QOS_GUARANTEED };
+		return;
+	}
+	if (!level->depth || !word.len)
+		return;
+	class = class_named_by(word);
+	level->depth++;
+	level->extra += !class || level->has_class;
+	/* Only the kubelet leaves the class out to mean Guaranteed. An agent moves any pod. */
+	if (!level->has_class)
+		level->qos = class;
+	else if (class && class != level->qos)
+		level->qos = KCGMAP_QOS_UNKNOWN;
+	level->has_class |= !!class;
 }
 
-static bool match_pod(const char *path, struct span word, struct level level,
+static bool match_pod(const char *path, struct span word, const struct level *level,
 		      struct kcg_identity *id)
 {
-	if (level.qos == KCGMAP_QOS_UNKNOWN || !eat(&word, "pod") || !word.len)
+	if (!level->depth || !eat(&word, "pod") || !word.len)
+		return false;
+	/* Far from the known layouts, a name such as "pods" is likelier to be one more level. */
+	if (level->extra > 1 && !is_usual_uid(word))
 		return false;
 	id->uid = word.p - path;
 	id->uid_len = word.len;
-	id->qos = level.qos;
-	id->extra_level = level.extra;
+	id->qos = level->qos;
+	id->depth = level->depth;
 	return true;
 }
 
-static bool match_slice(const char *path, struct span name, struct kcg_identity *id)
+/* Go down by the words of the slice @name, which has lost its suffix, unless it is a pod. */
+static bool match_slice(const char *path, struct span name, struct level *level,
+			struct kcg_identity *id)
 {
-	struct level level = { KCGMAP_QOS_UNKNOWN, false };
-
-	if (!eat_suffix(&name, ".slice"))
-		return false;
 	while (name.len) {
 		struct span word = split(&name, '-');
 
@@ -168,43 +200,64 @@ static bool match_slice(const char *path, struct span name, struct kcg_identity 
 			id->systemd = true;
 			return true;
 		}
-		level = descend(level, word);
+		descend(level, word);
 	}
 	return false;
 }
 
 /* runc under cgroupfs, and Kata, take systemd's "slice:prefix:name" for one directory name. */
-static bool match_colon_form(const char *path, struct span segment, struct kcg_identity *id)
+static bool match_colon_form(const char *path, struct span segment, struct level level,
+			     struct kcg_identity *id)
 {
 	struct span slice = split(&segment, ':');
 
-	if (!eat_runtime(&segment, ":") || !match_slice(path, slice, id))
+	if (!eat_runtime(&segment, ":") || !eat_suffix(&slice, ".slice") ||
+	    !match_slice(path, slice, &level, id))
 		return false;
 	if (is_container_id(segment))
 		id->container_id = segment.p - path;
 	return true;
 }
 
+/* Go down by @segment, unless it is a pod. */
+static bool match_segment(const char *path, struct span segment, struct level *level,
+			  struct kcg_identity *id)
+{
+	struct span rest = segment, slice = split(&rest, ':');
+
+	if (eat_suffix(&segment, ".slice"))
+		return match_slice(path, segment, level, id);
+	/* The colon form of a runtime that we don't know shows only that it is below kubepods. */
+	if (rest.len && eat_suffix(&slice, ".slice")) {
+		while (slice.len)
+			descend(level, split(&slice, '-'));
+		return false;
+	}
+	if (match_pod(path, segment, level, id))
+		return true;
+	descend(level, segment);
+	return false;
+}
+
 bool kcg_classify(const char *path, unsigned int len, struct kcg_identity *id)
 {
 	struct span rest = { path, len };
-	struct level level = { KCGMAP_QOS_UNKNOWN, false };
+	struct level level = { 0 };
 
 	memset(id, 0, sizeof(*id));
 	while (rest.len) {
 		struct span segment = next_segment(&rest);
-		bool colon_form = match_colon_form(path, segment, id);
+		bool colon_form = match_colon_form(path, segment, level, id);
 
-		if (colon_form || match_slice(path, segment, id) ||
-		    match_pod(path, segment, level, id)) {
+		if (colon_form || match_segment(path, segment, &level, id)) {
 			id->pod_len = end_of(path, segment);
 			id->len = id->pod_len;
 			if (!colon_form)
 				match_container(path, next_segment(&rest), id);
 			return true;
 		}
-		level = descend(level, segment);
 	}
+	id->not_understood = level.extra;
 	return false;
 }
 
@@ -225,6 +278,7 @@ bool kcg_classify_bare(const char *path, unsigned int len, unsigned int node_len
 	if (!is_default || !match_container(path, segment, id))
 		return false;
 	id->pod_len = end_of(path, parent);
+	id->docker = is(parent, "docker") || eat(&segment, "docker-");
 	return true;
 }
 

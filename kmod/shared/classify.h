@@ -22,9 +22,12 @@
  * @pod_len: length of the prefix that is the pod's cgroup, or without one, the
  *	container's parent. Whoever owns that directory made the workload.
  * @len: length of the prefix that is the workload's own cgroup
- * @qos: enum kcgmap_qos_class
+ * @depth: how many levels of the kubelet's tree lie above the pod, kubepods included
+ * @qos: enum kcgmap_qos_class; unknown where the path doesn't show it
  * @systemd: the pod is a slice, whose name has '_' for each '-' of the UID
- * @extra_level: an agent's own level lies between kubepods and the class or the pod
+ * @docker: the container is outside any pod cgroup, and is Docker's
+ * @not_understood: no pod was found, but the path goes below kubepods in a way
+ *	that the kubelet's own cgroups don't
  */
 struct kcg_identity {
 	unsigned int uid;
@@ -32,9 +35,11 @@ struct kcg_identity {
 	unsigned int container_id;
 	unsigned int pod_len;
 	unsigned int len;
+	unsigned int depth;
 	unsigned char qos;
 	bool systemd;
-	bool extra_level;
+	bool docker;
+	bool not_understood;
 };
 
 /* Find the first pod in the @len bytes at @path, which need no NUL. */

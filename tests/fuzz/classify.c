@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "classify.h"
+#include "nodes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -29,12 +29,17 @@ static void check_bounds(const char *path, size_t size, const struct kcg_identit
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const char *path = (const char *)data;
+	static const struct kcg_nodes nodes;
 	struct kcg_identity id, again;
 
 	if (kcg_classify(path, size, &id)) {
 		check_bounds(path, size, &id);
-		require(id.uid_len && kcg_qos_name(id.qos));
+		require(id.uid_len && (kcg_qos_name(id.qos) || id.depth > 1));
 		require(kcg_classify(path, id.len, &again) && !memcmp(&id, &again, sizeof(id)));
+	}
+	if (kcg_nodes_judge(&nodes, path, size, true, &id) == KCG_FOUND_UNDECIDED) {
+		check_bounds(path, size, &id);
+		require(kcg_nodes_judge(&nodes, path, id.len, true, &again) != KCG_FOUND_NO_POD);
 	}
 	if (kcg_classify_bare(path, size, 0, &id)) {
 		check_bounds(path, size, &id);

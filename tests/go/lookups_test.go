@@ -165,7 +165,7 @@ func TestAUsersLookAlikeLosesToARealPod(t *testing.T) {
 func TestFindsContainersWithoutPodCgroups(t *testing.T) {
 	n := withModule(t)
 	pid := n.start("/k8s.io/" + containerID(1))
-	n.equal(n.thread(pid), kcgmap.NoPod)
+	n.equal(n.thread(pid), kcgmap.ErrNotYet)
 	n.sync("--cgroups-per-qos=false")
 	n.equal(n.describe(n.thread(pid)).ContainerID, containerID(1))
 }

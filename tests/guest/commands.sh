@@ -90,7 +90,7 @@ cut_labels() {
 		from_entries)' "$PODS" >/tmp/pods.json
 	name_pods /tmp/pods.json 2>/dev/null
 	gives 'a selector warns of cut labels' 0 '' \
-		'some were left out for lack of some labels: .*more labels than kcgmap keeps.*' pods -l x99
+		'no pods match.*lack of some labels: .*more labels than kcgmap keeps.*' pods -l x99
 }
 
 after_the_end() {

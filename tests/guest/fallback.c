@@ -95,6 +95,25 @@ static void check_no_answers(pid_t target)
 }
 
 /* From inside, the target's path names a pod, but it is the outer pod that counts. */
+static void a_move_that_the_handle_has_seen_is_refused(STATE)
+{
+	pid_t pid;
+	uint64_t before;
+
+	cg_create(container_path(2, 1));
+	child_start(container_path(2, 1));
+	pid = child_start(container_path(1, 1));
+	/* /proc gives a thread's start in hundredths of a second. */
+	usleep(25000);
+	before = now_ns();
+	assert_string_equal(cgroup_of(map, kcgmap_lookup_at(map, pid, before)),
+			    container_path(1, 1));
+	cg_move(container_path(2, 1), pid);
+	assert_int_equal(kcgmap_lookup_at(map, pid, before), -ESTALE);
+	assert_string_equal(cgroup_of(map, kcgmap_lookup_at(map, pid, now_ns())),
+			    container_path(2, 1));
+}
+
 static void a_namespace_that_cannot_be_placed(STATE)
 {
 	pid_t target = child_start(fmt("%s%s", container_path(1, 1), container_path(2, 1)));
@@ -195,6 +214,7 @@ int main(int argc, char **argv)
 		fallback_test(a_handle_can_do_without_the_tid_table),
 		fallback_test(an_ended_thread_is_never_in_no_pod),
 		fallback_test(a_sample_just_before_the_start_is_refused),
+		fallback_test(a_move_that_the_handle_has_seen_is_refused),
 		fallback_test(a_namespace_that_cannot_be_placed),
 		fallback_test(proc_of_another_pid_namespace),
 		fallback_test(other_users_get_no_names),

@@ -210,12 +210,13 @@ static void finds_containers_without_pod_cgroups(STATE)
 	pid_t inside = child_start(fmt("/node/k8s.io/%s", container_id(1, 1)));
 	pid_t outside = child_start(fmt("/k8s.io/%s", container_id(2, 1)));
 
-	assert_int_equal(kcgmap_lookup(map, inside), 0);
+	assert_int_equal(kcgmap_lookup(map, inside), -EAGAIN);
 	publish_bare_node("/node");
 	assert_string_equal(described(kcgmap_lookup(map, inside))->container_id,
 			    container_id(1, 1));
 	assert_null(described(kcgmap_lookup(map, inside))->pod_uid);
-	assert_int_equal(kcgmap_lookup(map, outside), 0);
+	assert_true(kcgmap_lookup(map, child_start(container_path(3, 1))) > 0);
+	assert_true(eventually(!kcgmap_lookup(map, outside)));
 }
 
 static void combines_hierarchies(STATE)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* paths LAYOUT TSV: the module gives a process in each path of a list what the list says. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,9 @@ static void check_row(char *const *row, pid_t pid, bool per_qos)
 
 	cg_create(row[PATH]);
 	cg_move(row[PATH], pid);
-	if (kcgmap_lookup(map, pid))
+	if (!strncmp(row[NAME], "unknown-", strlen("unknown-")))
+		assert_int_equal(kcgmap_lookup(map, pid), -ENODATA);
+	else if (kcgmap_lookup(map, pid))
 		workload = described(kcgmap_lookup(map, pid));
 	assert_column(row[PATH], workload->pod_uid, row[UID]);
 	assert_column(row[PATH], workload->qos, row[QOS]);

@@ -253,7 +253,9 @@ static void finds_containers_without_pod_cgroups(void **state)
 	int64_t id;
 
 	(void)state;
-	assert_int_equal(kcgmap_lookup(map, inside), 0);
+	assert_int_equal(kcgmap_lookup(map, inside), -EAGAIN);
+	assert_int_equal(set_cgroups_per_qos("/", true), 0);
+	assert_int_equal(kcgmap_lookup(map, inside), -EAGAIN);
 	assert_int_equal(set_cgroups_per_qos("/node", false), 0);
 	id = kcgmap_lookup(map, inside);
 	assert_string_equal(described(id)->container_id, container_id(1, 1));
@@ -268,7 +270,7 @@ static void finds_containers_without_pod_cgroups(void **state)
 	cg_remove("/node");
 	assert_true(described(id)->ended_ns);
 	inside = child_start(fmt("/node/k8s.io/%s", container_id(1, 1)));
-	assert_int_equal(kcgmap_lookup(map, inside), 0);
+	assert_int_equal(kcgmap_lookup(map, inside), -EAGAIN);
 }
 
 static void any_hierarchy_may_name_the_pod(void **state)

@@ -142,6 +142,8 @@ absent_module() {
 
 old_module() {
 	put "lib/modules/$RELEASE/modules.dep" 'updates/dkms/kcgmap.ko:\n'
+	put sys/module/kcgmap/version '0.1.0\n'
+	advises 'the module of the first release' '0.1.0, is older than this program'
 	put sys/module/kcgmap/version '90.9.0\n'
 	put "lib/modules/$RELEASE/updates/dkms/kcgmap.ko" 'srcversion=1\0version=90.10.0\0'
 	advises 'a loaded module older than the installed one' '90.9.0, is older than the installed one, 90.10.0'

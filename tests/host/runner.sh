@@ -17,11 +17,25 @@ expect() { # NAME LAST-LINE-AND-STATUS WHERE ACTS...
 	check_eq "$1" "$2" "${output##*$'\n'}: $?" || note "$output"
 }
 
+# A guest that does ACT the first time only, run as the demo runs its node. Prints retries and status.
+demo_tries() ( # ACT
+	set -o pipefail
+	# shellcheck source=tests/vm/host.sh
+	. "$TESTS/vm/host.sh"
+	share=$(mktemp -d) status=0
+	said=$(with_second_try "$share/log" "$TESTS/vm/run.sh" -s "$share" -- sh -c \
+		"test -e tried || { touch tried && bash /kcgmap/tests/fixtures/runner/act.sh $1; }" 2>&1) || status=$?
+	rm -rf "$share"
+	echo "$(grep -c 'starting again' <<<"$said") $status"
+)
+
 if [ "${1:-}" = guests ]; then
 	expect 'a warning fails, even if the log is cleared' '1 passed, 1 failed: 1' 'vm 6.12' 'pass warn'
 	expect "the emulator's fault fails the second time" '1 passed, 1 failed: 1' 'vm 6.12' 'pass stale'
 	check_eq 'which is its one more try' 1 "$(grep -c 'trying again' <<<"$output")"
 	check_match 'and the summary counts it' $'\n0 skipped, 1 retried; ' "$output"
+	check_eq 'the demo gets a second try too' '1 0' "$(demo_tries stale)"
+	check_eq 'but not after another failure' '0 1' "$(demo_tries warn)"
 	expect 'an earlier failure stands' '0 passed, 2 failed: 1' 'vm 6.12' 'fail stale'
 	check_eq 'and gets no second try' 0 "$(grep -c 'trying again' <<<"$output")"
 	expect 'a tainted kernel fails' '1 passed, 1 failed: 1' 'vm 6.12' 'pass taint'

@@ -22,8 +22,9 @@ static const struct path_case {
 	{ "a class", "", "/kubepods/burstable" },
 	{ "no UID", "", "/kubepods/pod/" ID },
 	{ "an agent's level", "/kubepods/x/besteffort/poda/" ID, "", "a", "BestEffort", true },
-	{ "two such levels", "", "/kubepods/x/y/poda" },
-	{ "two classes", "", "/kubepods/burstable/besteffort/poda" },
+	{ "two such levels", "/kubepods/x/y/poda", "", "a", "-" },
+	{ "a level named like a pod", "", "/kubepods/x/y/pods" },
+	{ "two classes", "/kubepods/burstable/besteffort/poda", "", "a", "-" },
 	{ "another word", "", "/mykubepods-poda.slice" },
 };
 
@@ -50,7 +51,7 @@ static void classifies(struct kunit *test)
 		return;
 	kcg_copy_uid(uid, path, &id);
 	KUNIT_EXPECT_STREQ(test, uid, c->uid);
-	KUNIT_EXPECT_STREQ(test, kcg_qos_name(id.qos), c->qos);
+	KUNIT_EXPECT_STREQ(test, kcg_qos_name(id.qos) ?: "-", c->qos);
 	KUNIT_EXPECT_EQ(test, id.len, strlen(c->workload));
 	KUNIT_EXPECT_EQ(test, id.container_id, c->container ? strstr(path, ID) - path : 0);
 }

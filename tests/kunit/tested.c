@@ -4,6 +4,7 @@
 
 #include "cache.c"
 #include "shared/classify.c"
+#include "shared/nodes.c"
 #include "format.c"
 #include "mapping.c"
 #include "names.c"

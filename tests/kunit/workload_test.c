@@ -88,6 +88,49 @@ static void users_have_a_pool_of_their_own(struct kunit *test)
 			kcg_answer_rank(bind_in(0, 0, USER)));
 }
 
+static s64 bind_undecided(unsigned int n)
+{
+	struct kcg_anchor anchor = { cgroup_of(n), .undecided = true };
+	char path[80] __aligned(8);
+
+	anchor.path = path;
+	kcg_classify_bare(path, scnprintf(path, sizeof(path), "/k8s.io/%064u", n), 0,
+			  &anchor.identity);
+	return locked(kcg_workload_bind(&anchor));
+}
+
+static void a_held_workload_answers_once_it_is_decided(struct kunit *test)
+{
+	static struct kcg_nodes nodes;
+	s64 id = bind_undecided(1);
+	kcg_word_t word = kcg_make_word(id, ktime_get_ns());
+
+	KUNIT_EXPECT_EQ(test, kcg_word_answer(word), -EAGAIN);
+	KUNIT_EXPECT_EQ(test, kcg_word_target(word), id);
+	KUNIT_EXPECT_EQ(test, kcg_workload_view(id, &view), -ESTALE);
+	nodes.host = KCG_LAYOUT_POD_CGROUPS;
+	kcg_workload_decide_all(&nodes);
+	KUNIT_EXPECT_EQ(test, kcg_word_answer(word), 0);
+	KUNIT_EXPECT_EQ(test, kcg_table.header->nr_live, 0);
+	nodes.host = KCG_LAYOUT_BARE;
+	kcg_workload_decide_all(&nodes);
+	KUNIT_EXPECT_EQ(test, kcg_word_answer(word), id);
+	KUNIT_EXPECT_EQ(test, viewed(test, id)->id, id);
+	KUNIT_EXPECT_EQ(test, kcg_table.header->nr_live, 1);
+}
+
+/* "In no pod" in its slot would answer for the ended threads of the slot's last workload. */
+static void no_used_slot_is_held(struct kunit *test)
+{
+	unsigned int pod;
+
+	for (pod = 0; pod < KCG_NODE_LIVE + KCG_NODE_ENDED; pod++) {
+		bind_in(0, pod, 0);
+		unbind_in(0, pod);
+	}
+	KUNIT_EXPECT_EQ(test, bind_undecided(1), -ENOSPC);
+}
+
 static void names_are_merged_and_never_lost(struct kunit *test)
 {
 	struct kcg_fields first = {
@@ -186,6 +229,8 @@ static struct kunit_case workload_cases[] = {
 	KUNIT_CASE(lives_while_any_hierarchy_has_it),
 	KUNIT_CASE_SLOW(holds_the_promised_numbers),
 	KUNIT_CASE(users_have_a_pool_of_their_own),
+	KUNIT_CASE(a_held_workload_answers_once_it_is_decided),
+	KUNIT_CASE(no_used_slot_is_held),
 	KUNIT_CASE(names_are_merged_and_never_lost),
 	KUNIT_CASE(names_go_with_a_recycled_workload),
 	KUNIT_CASE(containers_share_their_pods_labels),

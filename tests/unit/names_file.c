@@ -34,7 +34,11 @@ static int write_once(gid_t group, const char *bare_node, const struct kcgmap_wo
 	struct names_writer writer = {};
 	int result;
 
-	names_writer_begin(&writer, &(struct names_target){ path, group, bare_node, false });
+	names_writer_begin(&writer,
+			   &(struct names_target){ .path = path,
+						   .group = group,
+						   .node_root = bare_node,
+						   .layout = bare_node ? KCG_LAYOUT_BARE : 0 });
 	for (size_t i = 0; i < count; i++)
 		names_writer_put(&writer, &workloads[i]);
 	result = names_writer_end(&writer);
@@ -59,7 +63,8 @@ static void any_bytes_come_back(void **state __attribute__((unused)))
 
 	assert_int_equal(write_once(NO_GROUP, "/node", workloads, 2), 1);
 	assert_int_equal(kcg_names_read(path, &names), 0);
-	assert_string_equal(names.bare_node, "/node");
+	assert_string_equal(names.node_root, "/node");
+	assert_int_equal(names.layout, KCG_LAYOUT_BARE);
 	w = find(&names, "/a b");
 	assert_string_equal(w->cgroup, "/a b");
 	assert_string_equal(w->pod, "-");
@@ -99,7 +104,9 @@ static size_t write_ended(struct names_writer *writer, bool beside_module, size_
 	struct kcg_names names;
 	size_t count;
 
-	names_writer_begin(writer, &(struct names_target){ path, NO_GROUP, NULL, beside_module });
+	names_writer_begin(writer, &(struct names_target){ .path = path,
+							   .group = NO_GROUP,
+							   .beside_module = beside_module });
 	names_writer_put(writer, &(struct kcgmap_workload){ .cgroup = "/live" });
 	for (size_t i = first; i <= last; i++)
 		put_ended(writer, i);
@@ -151,7 +158,9 @@ static void a_pod_is_written_with_its_container(void **state __attribute__((unus
 	struct names_writer writer = {};
 	struct kcg_names names;
 
-	names_writer_begin(&writer, &(struct names_target){ path, NO_GROUP, NULL, true });
+	names_writer_begin(&writer, &(struct names_target){ .path = path,
+							    .group = NO_GROUP,
+							    .beside_module = true });
 	names_writer_put(&writer, &(struct kcgmap_workload){ .cgroup = "/kubepods/podu/" ID,
 							     .container_id = ID,
 							     .pod = "web",

@@ -6,10 +6,10 @@
 #include "base/lines.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "classify.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "model/key.h"
+#include "nodes.h"
 #include "shared/util.h"
 
 static const char usage[] =
@@ -19,28 +19,19 @@ static const char usage[] =
 	"Quotes, spaces and the kernel's \" (deleted)\" around a path are ignored.\n"
 	"This needs neither the module nor the cgroups themselves.\n";
 
-/* @bare_node is the root of a node without pod cgroups, or NULL. */
-static bool identify(const char *path, size_t len, const char *bare_node, struct kcg_identity *id)
-{
-	const char *below = bare_node ? kcg_path_below(path, bare_node) : NULL;
-
-	if (len > UINT_MAX)
-		return false;
-	if (kcg_classify(path, len, id))
-		return true;
-	return below && kcg_classify_bare(path, len, len - strlen(below), id);
-}
-
-static void classify(char *text, const char *bare_node)
+static void classify(char *text, const struct kcg_nodes *nodes)
 {
 	const char *path = key_unpaste(text);
-	size_t len = strlen(path);
+	size_t len = strnlen(path, UINT_MAX);
 	struct kcg_identity id;
+	enum kcg_finding finding = kcg_nodes_judge(nodes, path, len, true, &id);
 	char *uid, *column;
 
 	if (key_path_ups(path, len))
 		log_msg("%s: %s", path, key_namespace_advice);
-	if (!identify(path, len, bare_node, &id)) {
+	if (finding == KCG_FOUND_NOT_UNDERSTOOD)
+		log_msg("%s: it is below kubepods, but shows no pod", path);
+	if (finding != KCG_FOUND_WORKLOAD) {
 		puts("-\t-\t-");
 		return;
 	}
@@ -53,12 +44,12 @@ static void classify(char *text, const char *bare_node)
 	free(uid);
 }
 
-static int classify_lines(const char *bare_node)
+static int classify_lines(const struct kcg_nodes *nodes)
 {
 	struct lines lines = {};
 
 	while (lines_next_item(&lines))
-		classify(lines.text, bare_node);
+		classify(lines.text, nodes);
 	return lines_finish(&lines);
 }
 
@@ -76,17 +67,24 @@ int cmd_classify(int argc, char **argv)
 	};
 	const struct syntax syntax = { .usage = usage, .flags = flags, .max_operands = INT_MAX };
 	int status = flags_parse(&syntax, argc, argv);
-	const char *bare_node = strcmp(per_qos, "false") ? NULL : node;
+	bool bare = !strcmp(per_qos, "false");
+	struct kcg_nodes nodes = { 0 };
+	size_t len = strlen(node);
 
 	if (status != KEEP_GOING)
 		return status;
-	if (!bare_node && strcmp(per_qos, "true"))
+	if (!bare && strcmp(per_qos, "true"))
 		return log_usage(argv[0], "--cgroups-per-qos is true or false");
 	if (node[0] != '/')
 		return log_usage(argv[0], "--node-cgroup must start with /");
+	while (len > 1 && node[len - 1] == '/')
+		len--;
+	if (bare && kcg_nodes_tell(&nodes, strndupa(node, len), KCG_LAYOUT_BARE) < 0)
+		return log_usage(argv[0], "--node-cgroup is longer than %d bytes",
+				 KCG_NODE_ROOT_MAX);
 	if (optind == argc)
-		return classify_lines(bare_node);
+		return classify_lines(&nodes);
 	for (int i = optind; i < argc; i++)
-		classify(argv[i], bare_node);
+		classify(argv[i], &nodes);
 	return EXIT_SUCCESS;
 }

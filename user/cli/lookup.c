@@ -55,6 +55,8 @@ static void look_up(struct lookup *lookup, const char *text)
 	key_parse(copy, &key);
 	noun = key.kind == KEY_PID ? "pid " : "";
 	failure = resolve(lookup->resolver, &key, lookup->options.ns, &match);
+	if (!failure && !match.workload)
+		failure = resolver_doubt(lookup->resolver, &key);
 	if (failure) {
 		log_msg("%s%s: %s", noun, text, failure);
 		lookup->status = EXIT_FAILURE;

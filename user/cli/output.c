@@ -58,7 +58,7 @@ bool processes_may_be_hidden(void)
 
 void note_hidden_processes(void)
 {
-	log_msg("processes outside this pid namespace can't be seen; in a pod that takes hostPID (for the chart, --set hostPID=true)");
+	log_msg("processes outside this pid namespace can't be seen; in a pod that takes hostPID (for the chart, --set hostPID=true), and on Talos also workloadIsolation: false");
 }
 
 void note_left_out(const struct listing *listing, enum missing what)

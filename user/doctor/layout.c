@@ -141,8 +141,10 @@ void check_layout(struct diagnosis *diagnosis, const struct node *node, const st
 {
 	struct kcgmap_stats stats = { 0 };
 	char *strays = NULL;
-	struct census census = { .nr_strays = strays_find(roster, node, catalog, &strays) };
+	struct dict paths = { 0 };
+	struct census census = { .nr_strays = strays_find(roster, node, catalog, &paths, &strays) };
 
+	dict_clear(&paths, NULL);
 	for (size_t i = 0; i < roster->count; i++)
 		if (!has_ended(roster->members[i].workload))
 			count_member(&census, &roster->members[i]);

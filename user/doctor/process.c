@@ -52,6 +52,10 @@ static const char *fix_for(int64_t answer)
 		return "check the pid: it must be of this pid namespace, and have run since the module was loaded";
 	case -ENOSPC:
 		return "look for a flood of cgroups with 'kcgmap pods'";
+	case -EAGAIN:
+		return FIX_DAEMON;
+	case -ENODATA:
+		return "kcgmap doesn't know this layout, so please report the process's cgroup";
 	case -ESTALE:
 		return "ask sooner, since ended workloads give way to new ones";
 	case -EOPNOTSUPP:

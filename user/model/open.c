@@ -28,7 +28,7 @@ struct kcgmap *open_map(unsigned int flags)
 			" doesn't know; install matching versions and reload the module");
 	else if (errno == EOPNOTSUPP)
 		log_msg("outside the host's pid namespace this needs the kcgmap module; " LOAD_IT
-			", or run with hostPID");
+			", or run with hostPID, and on Talos with workloadIsolation: false");
 	else
 		log_msg("cannot open " KCGMAP_PATH ": %s", strerror(errno));
 	return NULL;
@@ -102,6 +102,10 @@ const char *explain_failure(const struct kcgmap *map, int64_t answer)
 		return "never seen: no thread has had this id since the BPF table was made";
 	if (answer == -ESRCH)
 		return "never seen: no thread has had this id since the module was loaded";
+	if (answer == -EAGAIN)
+		return "not classified yet; a container outside any pod's cgroup stays so until a pod starts, or 'kcgmap sync' finds out how this node works";
+	if (answer == -ENODATA)
+		return "its cgroup is below kubepods or is a pod's container, but shows no pod; 'kcgmap doctor' says more";
 	if (answer == -EINVAL)
 		return "higher than any pid can be";
 	if (answer == -ENOSPC)

@@ -8,7 +8,10 @@
 #include "model/open.h"
 #include "model/resolver.h"
 #include "model/snapshot.h"
+#include "shared/names_file.h"
+#include "shared/util.h"
 #include "shared/view.h"
+#include "shared/workload.h"
 
 #define SCOPE ".scope"
 #define NOT_KNOWN "it is on another node, or ended too long ago or before kcgmap ran"
@@ -35,6 +38,11 @@ struct resolver {
 	struct snapshot snapshot;
 	struct id_index containers, pods;
 	bool has_bare_containers; /* some run outside any pod's cgroup */
+
+	/* What the workloads and the daemon's file show of the node, for paths that show no pod. */
+	struct kcg_nodes nodes;
+	struct kcg_names names;
+	struct stat names_version;
 
 	/* What the last match points to. */
 	const struct kcgmap_workload *described;
@@ -67,6 +75,7 @@ void resolver_free(struct resolver *r)
 	free(r->containers.entries);
 	free(r->pods.entries);
 	kcgmap_close(r->tree);
+	kcg_names_free(&r->names);
 	free(r);
 }
 
@@ -104,9 +113,12 @@ static const char *refresh(struct resolver *r)
 	fill_index(&r->pods, &r->snapshot, true);
 	r->has_bare_containers = false;
 	for (size_t i = 0; i < r->snapshot.count; i++) {
-		const char *cgroup = r->snapshot.workloads[i]->cgroup;
+		const struct kcgmap_workload *w = r->snapshot.workloads[i];
 
-		r->has_bare_containers |= !kcg_classify(cgroup, strlen(cgroup), &identity);
+		if (!kcg_classify(w->cgroup, strlen(w->cgroup), &identity))
+			r->has_bare_containers = true;
+		else if (!kcg_made_by_user(w))
+			kcg_nodes_observe(&r->nodes, w->cgroup, &identity);
 	}
 	return err ? explain_failure(r->map, err) : NULL;
 }
@@ -426,6 +438,42 @@ static const char *resolve_cgroup_id(struct resolver *r, uint64_t id, struct mat
 	    kcgmap_lookup_cgroup(r->map, r->hierarchy, KCG_ROOT_CGROUP_ID) == -EOPNOTSUPP)
 		return "no pod can be seen in that hierarchy, so its cgroups may hold any pod's threads; ask by pid, or by an id of another hierarchy (see --hierarchy)";
 	return describe(r, answer, match);
+}
+
+static int answer_for_path(const struct resolver *r, const char *path)
+{
+	struct kcg_identity identity;
+
+	return path ? kcg_finding_answer(kcg_names_judge(&r->names, &r->nodes, path, &identity)) :
+		      0;
+}
+
+const char *resolver_doubt(struct resolver *r, const struct key *key)
+{
+	const char *failure, *below;
+	struct kcg_names names;
+	char *path;
+	int answer;
+
+	if (key->kind != KEY_PATH)
+		return NULL;
+	failure = refresh(r);
+	if (failure)
+		return failure;
+	if (kcg_names_read_newer(&r->names_version, &names) > 0) {
+		kcg_names_free(&r->names);
+		r->names = names;
+		if (names.layout)
+			kcg_nodes_tell(&r->nodes, names.node_root, names.layout);
+	}
+	path = xstrndup(key->text, key->len);
+	below = kcg_path_below(path, "/sys/fs/cgroup");
+	answer = answer_for_path(r, below ?: path);
+	/* A v1 hierarchy is mounted one level further down. */
+	if (!answer && below && *below)
+		answer = answer_for_path(r, strchr(below + 1, '/'));
+	free(path);
+	return answer ? explain_failure(r->map, answer) : NULL;
 }
 
 const char *resolve(struct resolver *r, const struct key *key, uint64_t ns, struct match *match)

@@ -37,5 +37,10 @@ void resolver_free(struct resolver *resolver);
  */
 const char *resolve(struct resolver *resolver, const struct key *key, uint64_t ns,
 		    struct match *match);
+/*
+ * resolve() has matched no workload to @key. Return: NULL if that means "in no pod",
+ * or why it isn't known, as for the path of a container that may be a pod's.
+ */
+const char *resolver_doubt(struct resolver *resolver, const struct key *key);
 
 #endif /* KCG_RESOLVER_H */

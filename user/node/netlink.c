@@ -169,7 +169,8 @@ int netlink_set_names(struct netlink *netlink, const struct kcgmap_workload *nam
 	return transact(netlink, message, NULL, error);
 }
 
-int netlink_set_node(struct netlink *netlink, const char *cgroup, bool per_qos, char **error)
+int netlink_set_node(struct netlink *netlink, const char *cgroup, enum kcg_layout layout,
+		     char **error)
 {
 	struct nl_msg *message;
 	int err = begin(netlink, KCGMAP_CMD_SET_NODE, &message, error);
@@ -177,19 +178,31 @@ int netlink_set_node(struct netlink *netlink, const char *cgroup, bool per_qos, 
 	if (err)
 		return err;
 	nla_put_string(message, KCGMAP_A_CGROUP, cgroup);
-	nla_put_u8(message, KCGMAP_A_CGROUPS_PER_QOS, per_qos);
+	if (layout >= KCG_LAYOUT_POD_CGROUPS)
+		nla_put_u8(message, KCGMAP_A_CGROUPS_PER_QOS, layout != KCG_LAYOUT_BARE);
 	return transact(netlink, message, NULL, error);
 }
 
-int netlink_get_cgroup(struct netlink *netlink, unsigned int hierarchy, uint64_t id, char **path,
-		       char **error)
+static int ask_of_cgroup(struct netlink *netlink, int command, unsigned int hierarchy, uint64_t id,
+			 char **path, char **error)
 {
 	struct nl_msg *message;
-	int err = begin(netlink, KCGMAP_CMD_GET_CGROUP, &message, error);
+	int err = begin(netlink, command, &message, error);
 
 	if (err)
 		return err;
 	nla_put_u32(message, KCGMAP_A_HIERARCHY, hierarchy);
 	nla_put_u64(message, KCGMAP_A_CGROUP_ID, id);
 	return transact(netlink, message, path, error);
+}
+
+int netlink_set_stray(struct netlink *netlink, unsigned int hierarchy, uint64_t id, char **error)
+{
+	return ask_of_cgroup(netlink, KCGMAP_CMD_SET_STRAY, hierarchy, id, NULL, error);
+}
+
+int netlink_get_cgroup(struct netlink *netlink, unsigned int hierarchy, uint64_t id, char **path,
+		       char **error)
+{
+	return ask_of_cgroup(netlink, KCGMAP_CMD_GET_CGROUP, hierarchy, id, path, error);
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "kcgmap.h"
+#include "nodes.h"
 
 /* Connects when it is first used. Start with it zeroed. */
 struct netlink {
@@ -16,9 +17,11 @@ struct netlink {
 /* Disconnect: a module that is loaded again gets another family number. */
 void netlink_close(struct netlink *netlink);
 
-/* Send the names that @names has, and its labels unless they are NULL. */
+/* Send the names that @names has, and its labels if they are known. */
 int netlink_set_names(struct netlink *netlink, const struct kcgmap_workload *names, char **error);
-int netlink_set_node(struct netlink *netlink, const char *cgroup, bool per_qos, char **error);
+int netlink_set_node(struct netlink *netlink, const char *cgroup, enum kcg_layout layout,
+		     char **error);
+int netlink_set_stray(struct netlink *netlink, unsigned int hierarchy, uint64_t id, char **error);
 /* The caller frees *@path. */
 int netlink_get_cgroup(struct netlink *netlink, unsigned int hierarchy, uint64_t id, char **path,
 		       char **error);

@@ -104,6 +104,20 @@ static void detect_cgroups(struct node *node)
 	free(dir);
 }
 
+static enum kcg_layout find_layout(const struct node *node, const struct node_evidence *evidence)
+{
+	const struct settings *settings = &node->settings;
+
+	if (!settings->value[SET_NODE_CGROUP])
+		return KCG_LAYOUT_UNKNOWN;
+	if (!setting_is_true(settings, SET_CGROUPS_PER_QOS))
+		return KCG_LAYOUT_BARE;
+	if (evidence->pod_cgroups || strcmp(settings->origin[SET_CGROUPS_PER_QOS], ORIGIN_DEFAULT))
+		return KCG_LAYOUT_POD_CGROUPS;
+	/* A kubelet may have the setting as a flag, which a daemon in a pod can't see. */
+	return node->kubelet_found ? KCG_LAYOUT_UNKNOWN : KCG_LAYOUT_NO_KUBELET;
+}
+
 void node_detect(struct node *node, const struct settings *given,
 		 const struct node_evidence *evidence)
 {
@@ -121,6 +135,7 @@ void node_detect(struct node *node, const struct settings *given,
 	detect_name(settings);
 	detect_kubelet(node);
 	detect_cgroups(node);
+	node->layout = find_layout(node, evidence);
 }
 
 void node_free(struct node *node)

@@ -8,6 +8,7 @@
 
 #include "node/mounts.h"
 #include "node/settings.h"
+#include "nodes.h"
 
 #define SERVICE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"
 #define NODE_TOKEN_FILE "/etc/kcgmap/token"
@@ -23,6 +24,7 @@ struct node {
 	struct settings settings; /* SET_NODE_CGROUP is unset if it can't be told */
 	struct cgroup_mounts mounts;
 	uid_t owner; /* of its root cgroup */
+	enum kcg_layout layout; /* as far as there is evidence; the setting has a default */
 	bool kubelet_found; /* its process or its configuration */
 	char *kubelet_at_ip; /* a second URL to try, where the kubelet's address is unknown */
 	char *unread; /* a message about a file of the kubelet's that can't be read, or NULL */

@@ -28,7 +28,7 @@ static bool ends_in_slice_above(const char *path, size_t len, const char *pod)
 /* The length of what comes before the kubelet's tree in @path. */
 static size_t find_tree(const char *path, const struct kcg_identity *id, enum place_form form)
 {
-	unsigned int levels = 1 + id->extra_level + (id->qos != KCGMAP_QOS_GUARANTEED);
+	unsigned int levels = id->depth;
 	size_t len = parent_len(path, id->pod_len);
 	const char *pod = path + len;
 

@@ -14,6 +14,13 @@
 #define FORMAT 1
 #define BOOT_ID_LEN 36
 
+/* Each of these records has the node's root cgroup. */
+static const char *const layout_records[] = {
+	[KCG_LAYOUT_NO_KUBELET] = "no-kubelet",
+	[KCG_LAYOUT_POD_CGROUPS] = "node",
+	[KCG_LAYOUT_BARE] = "bare-node",
+};
+
 /* Cgroup ids and times mean nothing after a reboot, and /run isn't always a tmpfs. */
 static void get_boot_id(char id[static BOOT_ID_LEN + 1])
 {
@@ -56,17 +63,23 @@ void kcg_names_print_workload(const struct kcgmap_workload *w, FILE *out)
 	}
 }
 
-void kcg_names_print_head(const char *bare_node, FILE *out)
+static void print_path_record(const char *kind, const char *path, FILE *out)
+{
+	fputs(kind, out);
+	print_string(path, out);
+	fputc('\n', out);
+}
+
+void kcg_names_print_head(const struct kcg_names *names, FILE *out)
 {
 	char boot_id[BOOT_ID_LEN + 1];
 
 	get_boot_id(boot_id);
 	fprintf(out, MAGIC "\t%d\t%s\n", FORMAT, boot_id);
-	if (bare_node) {
-		fputs("bare-node", out);
-		print_string(bare_node, out);
-		fputc('\n', out);
-	}
+	if (names->layout)
+		print_path_record(layout_records[names->layout], names->node_root, out);
+	for (size_t i = 0; i < names->nr_strays; i++)
+		print_path_record("stray", names->strays[i], out);
 }
 
 void kcg_names_print_cgroup(const struct kcg_named_cgroup *c, FILE *out)
@@ -79,7 +92,7 @@ void kcg_names_print_cgroup(const struct kcg_named_cgroup *c, FILE *out)
 
 void kcg_names_print(const struct kcg_names *names, FILE *out)
 {
-	kcg_names_print_head(names->bare_node, out);
+	kcg_names_print_head(names, out);
 	for (size_t i = 0; i < names->nr_workloads; i++)
 		kcg_names_print_workload(&names->workloads[i], out);
 	for (size_t i = 0; i < names->nr_cgroups; i++)
@@ -176,6 +189,30 @@ static int parse_cgroup(char *line, struct kcg_names *names)
 	return 0;
 }
 
+static int parse_stray(char *line, struct kcg_names *names)
+{
+	const char **path = kcg_grow(&names->strays, names->nr_strays, sizeof(*path));
+
+	if (!path)
+		return -ENOMEM;
+	if (!take_string(&line, path) || !*path)
+		return -EBADMSG;
+	names->nr_strays++;
+	return 0;
+}
+
+static int parse_layout(const char *kind, char *line, struct kcg_names *names)
+{
+	for (int layout = KCG_LAYOUT_NO_KUBELET; layout <= KCG_LAYOUT_BARE; layout++) {
+		if (strcmp(kind, layout_records[layout]))
+			continue;
+		if (!take_string(&line, &names->node_root))
+			return -EBADMSG;
+		names->layout = names->node_root ? layout : KCG_LAYOUT_UNKNOWN;
+	}
+	return 0;
+}
+
 /* Records and trailing fields that a later version may add are skipped. */
 static int parse_records(char *rest, struct kcg_names *names)
 {
@@ -192,10 +229,12 @@ static int parse_records(char *rest, struct kcg_names *names)
 			err = parse_label(line, names, &nr_labels);
 		else if (!strcmp(kind, "cgroup"))
 			err = parse_cgroup(line, names);
-		else if (!strcmp(kind, "bare-node"))
-			err = take_string(&line, &names->bare_node) ? 0 : -EBADMSG;
+		else if (!strcmp(kind, "stray"))
+			err = parse_stray(line, names);
 		else if (!strcmp(kind, "end"))
 			return 0;
+		else
+			err = parse_layout(kind, line, names);
 	}
 	return err ?: -EBADMSG;
 }
@@ -255,6 +294,7 @@ void kcg_names_free(struct kcg_names *names)
 	free(names->workloads);
 	free(names->cgroups);
 	free(names->labels);
+	free(names->strays);
 	free(names->text);
 	*names = (struct kcg_names){};
 }
@@ -271,6 +311,17 @@ int kcg_compare_cgroups(const void *a, const void *b)
 	const struct kcg_named_cgroup *x = a, *y = b;
 
 	return KCG_COMPARE(x->hierarchy, y->hierarchy) ?: KCG_COMPARE(x->id, y->id);
+}
+
+enum kcg_finding kcg_names_judge(const struct kcg_names *names, const struct kcg_nodes *nodes,
+				 const char *path, struct kcg_identity *identity)
+{
+	enum kcg_finding finding = kcg_nodes_judge(nodes, path, strlen(path), true, identity);
+
+	for (size_t i = 0; finding == KCG_FOUND_NO_POD && i < names->nr_strays; i++)
+		if (kcg_path_below(path, names->strays[i]))
+			finding = KCG_FOUND_NOT_UNDERSTOOD;
+	return finding;
 }
 
 const struct kcgmap_workload *kcg_names_workload(const struct kcg_names *names, int64_t id)

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "kcgmap.h"
+#include "nodes.h"
 
 #define KCG_NAMES_DIR "/run/kcgmap"
 #define KCG_NAMES_PATH KCG_NAMES_DIR "/names"
@@ -26,7 +27,10 @@ struct kcg_named_cgroup {
 };
 
 struct kcg_names {
-	const char *bare_node;
+	const char *node_root; /* NULL if @layout is unknown */
+	enum kcg_layout layout;
+	const char **strays; /* the cgroups of pods' containers whose paths show no pod */
+	size_t nr_strays;
 	struct kcgmap_workload *workloads; /* by rising id */
 	size_t nr_workloads;
 	struct kcg_named_cgroup *cgroups; /* by hierarchy, then id */
@@ -55,10 +59,13 @@ void kcg_names_free(struct kcg_names *names);
 /* Write @names, whose arrays must be sorted, in the file's format. */
 void kcg_names_print(const struct kcg_names *names, FILE *out);
 /* Its parts, in order. KCG_NAMES_END follows them. */
-void kcg_names_print_head(const char *bare_node, FILE *out);
+void kcg_names_print_head(const struct kcg_names *names, FILE *out);
 void kcg_names_print_workload(const struct kcgmap_workload *w, FILE *out);
 void kcg_names_print_cgroup(const struct kcg_named_cgroup *c, FILE *out);
 
+/* kcg_nodes_judge() for the whole of @path, which isn't understood if it is one of the strays. */
+enum kcg_finding kcg_names_judge(const struct kcg_names *names, const struct kcg_nodes *nodes,
+				 const char *path, struct kcg_identity *identity);
 const struct kcgmap_workload *kcg_names_workload(const struct kcg_names *names, int64_t id);
 const struct kcg_named_cgroup *kcg_names_cgroup(const struct kcg_names *names, uint32_t hierarchy,
 						uint64_t id);

@@ -171,15 +171,6 @@ void kcg_set_end(struct kcgmap_workload *w, uint64_t ended_ns)
 	w->flags = (w->flags & ~KCGMAP_WORKLOAD_ENDED) | (ended_ns ? KCGMAP_WORKLOAD_ENDED : 0);
 }
 
-bool kcg_identify(const char *bare_node, const char *path, struct kcg_identity *identity)
-{
-	const char *below = bare_node ? kcg_path_below(path, bare_node) : NULL;
-	size_t len = strlen(path);
-
-	return kcg_classify(path, len, identity) ||
-	       (below && kcg_classify_bare(path, len, len - strlen(below), identity));
-}
-
 /*
  * Readers and the daemon must agree on ids without talking, so an id is the
  * FNV-1a hash of the workload's cgroup.

@@ -95,9 +95,6 @@ static inline bool kcg_made_by_user(const struct kcgmap_workload *w)
 	return w->creator_uid && w->creator_uid != UINT32_MAX;
 }
 
-/* Classify @path. @bare_node is the root of a node without pod cgroups, or NULL. */
-bool kcg_identify(const char *bare_node, const char *path, struct kcg_identity *identity);
-
 /* Set in every id that is made from a path, and in none that a table gives. */
 #define KCG_PATH_ID_BIT (1LL << 62)
 int64_t kcg_workload_id(const char *path, size_t len);

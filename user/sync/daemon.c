@@ -106,7 +106,8 @@ static int name_workloads(struct daemon *daemon, char **error)
 
 	if (result < 0)
 		return result;
-	table_outlet_name(&daemon->table, &daemon->node, &daemon->catalog);
+	table_outlet_name(&daemon->table, &daemon->node, &daemon->catalog,
+			  &daemon->publisher.strays);
 	roster_recall(&daemon->roster, &daemon->catalog);
 	dict_clear(&daemon->catalog.changed_keys, NULL);
 	daemon->catalog.names_changed = false;
@@ -125,7 +126,8 @@ static void count_strays(struct daemon *daemon)
 {
 	char *message = NULL;
 
-	daemon->nr_strays = strays_find(&daemon->roster, &daemon->node, &daemon->catalog, &message);
+	daemon->nr_strays = strays_find(&daemon->roster, &daemon->node, &daemon->catalog,
+					&daemon->publisher.strays, &message);
 	if (message && !daemon->said_strays)
 		log_msg("%s", message);
 	daemon->said_strays |= !!message;
@@ -163,6 +165,10 @@ static int run_once(struct daemon *daemon, char **error)
 		if (err >= 0)
 			err = name_workloads(daemon, error);
 	}
+	if (err >= 0)
+		count_strays(daemon);
+	if (err >= 0 && daemon->nr_strays)
+		err = name_workloads(daemon, error);
 	if (err >= 0 && sources_failure(sources))
 		err = set_error(error, -EIO, "%s", sources_failure(sources)->error);
 	return err;
@@ -190,8 +196,6 @@ int sync_once(const struct settings *given)
 		daemon.said = describe_outlet(&daemon);
 		log_msg("%s", daemon.said);
 	}
-	if (!err)
-		count_strays(&daemon);
 	/* A source that isn't there at all goes unmentioned where another stood in. */
 	for (size_t i = 0; !err && i < daemon.sources.count; i++)
 		if (daemon.sources.all[i]->nr_errors)
@@ -296,12 +300,14 @@ static void step(struct daemon *daemon, unsigned int ready)
 
 	keep_up(daemon, review);
 	result = result ?: list_workloads(daemon, &error);
-	table_outlet_update(&daemon->table, &daemon->node.settings);
+	table_outlet_update(&daemon->table, &daemon->node);
 	look = table_outlet_has_news(&daemon->table) || review || has_new_member(&daemon->roster);
 	for (size_t i = 0; i < daemon->sources.count; i++)
 		if (look || (ready & 1U << i))
 			collect(daemon, daemon->sources.all[i]);
 	look |= daemon->catalog.names_changed || daemon->roster.changed;
+	if (result >= 0 && review)
+		count_strays(daemon);
 	if (result >= 0 && look) {
 		result = name_workloads(daemon, &error);
 		hurry_sources(daemon);
@@ -309,8 +315,6 @@ static void step(struct daemon *daemon, unsigned int ready)
 		if (result >= 0)
 			result = roster_check_module(&daemon->roster, &error);
 	}
-	if (result >= 0 && review)
-		count_strays(daemon);
 	/* Being unloaded is no failure: the next step takes what there is then. */
 	if (result < 0 && module_has_gone(&daemon->roster)) {
 		daemon->review_due = 0;

@@ -180,30 +180,6 @@ static int by_end(const void *a, const void *b)
 	return KCG_COMPARE((*x)->ended_ns, (*y)->ended_ns);
 }
 
-/* Take in what another writer has left. It only adds to what this one knows. */
-static void read_file(struct names_writer *writer)
-{
-	const struct kcgmap_workload **order;
-	struct kcg_names names;
-
-	kcg_names_read(writer->target.path, &names);
-	order = xcalloc(names.nr_workloads, sizeof(*order));
-	for (size_t i = 0; i < names.nr_workloads; i++)
-		order[i] = &names.workloads[i];
-	qsort(order, names.nr_workloads, sizeof(*order), by_end);
-	for (size_t i = 0; i < names.nr_workloads; i++)
-		take(writer, order[i], 0);
-	for (size_t i = 0; i < names.nr_cgroups; i++) {
-		const struct kcg_named_cgroup *c = &names.cgroups[i];
-		struct entry *entry = c->path ? NULL : find_entry(writer, c->workload);
-
-		if (entry)
-			add_own_cgroup(writer, entry, c->hierarchy, c->id);
-	}
-	free(order);
-	kcg_names_free(&names);
-}
-
 /* Open a stream whose text stream_text() gives. */
 struct stream {
 	FILE *file;
@@ -226,25 +202,72 @@ static char *stream_text(struct stream *stream)
 	return stream->text;
 }
 
+/* Start the file with what @said has, but keep a layout for which it has less evidence. */
+static void set_head(struct names_writer *writer, struct kcg_names said)
+{
+	struct stream stream;
+	char *head;
+
+	if (said.layout < KCG_LAYOUT_POD_CGROUPS && said.layout < writer->node.layout) {
+		said.node_root = writer->node.node_root;
+		said.layout = writer->node.layout;
+	}
+	kcg_names_print_head(&said, stream_open(&stream));
+	head = stream_text(&stream);
+	if (!same_text(head, writer->head)) {
+		set_string(&writer->head, "%s", head);
+		kcg_names_free(&writer->node);
+		if (kcg_names_parse(xasprintf("%s" KCG_NAMES_END, head), &writer->node))
+			out_of_memory();
+		memset(&writer->nodes, 0, sizeof(writer->nodes));
+		if (writer->node.layout)
+			kcg_nodes_tell(&writer->nodes, writer->node.node_root, writer->node.layout);
+		writer->changed = true;
+		writer->walk_due = 0;
+	}
+	free(head);
+}
+
+/* Take in what another writer has left. It only adds to what this one knows. */
+static void read_file(struct names_writer *writer)
+{
+	const struct kcgmap_workload **order;
+	struct kcg_names names;
+
+	kcg_names_read(writer->target.path, &names);
+	if (writer->node.layout < KCG_LAYOUT_POD_CGROUPS)
+		set_head(writer, names);
+	order = xcalloc(names.nr_workloads, sizeof(*order));
+	for (size_t i = 0; i < names.nr_workloads; i++)
+		order[i] = &names.workloads[i];
+	qsort(order, names.nr_workloads, sizeof(*order), by_end);
+	for (size_t i = 0; i < names.nr_workloads; i++)
+		take(writer, order[i], 0);
+	for (size_t i = 0; i < names.nr_cgroups; i++) {
+		const struct kcg_named_cgroup *c = &names.cgroups[i];
+		struct entry *entry = c->path ? NULL : find_entry(writer, c->workload);
+
+		if (entry)
+			add_own_cgroup(writer, entry, c->hierarchy, c->id);
+	}
+	free(order);
+	kcg_names_free(&names);
+}
+
 void names_writer_begin(struct names_writer *writer, const struct names_target *target)
 {
+	struct kcg_names said = { .node_root = target->node_root,
+				  .layout = target->layout,
+				  .nr_strays = target->strays ? target->strays->count : 0 };
 	struct stat st;
 
 	writer->version++;
 	if (target->beside_module != writer->target.beside_module ||
-	    target->group != writer->target.group ||
-	    !same_text(target->bare_node, writer->target.bare_node) || !writer->head) {
-		struct stream stream;
-
-		free(writer->head);
-		kcg_names_print_head(target->bare_node, stream_open(&stream));
-		writer->head = stream_text(&stream);
+	    target->group != writer->target.group) {
 		writer->changed = true;
 		writer->walk_due = 0;
 	}
-	free((char *)writer->target.bare_node);
 	writer->target = *target;
-	writer->target.bare_node = xstrdup(target->bare_node);
 	if (stat(target->path, &st)) {
 		writer->changed = true;
 	} else if (!kcg_same_file(&st, &writer->file)) {
@@ -252,6 +275,11 @@ void names_writer_begin(struct names_writer *writer, const struct names_target *
 		writer->changed = true;
 		writer->file = (struct stat){};
 	}
+	said.strays = xcalloc(said.nr_strays, sizeof(*said.strays));
+	for (size_t i = 0; i < said.nr_strays; i++)
+		said.strays[i] = target->strays->entries[i]->key;
+	set_head(writer, said);
+	free(said.strays);
 }
 
 static char *cgroup_text(const struct line *line, int64_t workload, const char *path)
@@ -284,12 +312,15 @@ static int visit(const struct kcg_visit *cgroup, void *context)
 {
 	struct names_writer *writer = context;
 	struct kcg_identity identity;
+	enum kcg_finding finding = kcg_names_judge(&writer->node, &writer->nodes, cgroup->path,
+						   &identity);
 	struct entry *entry;
 
-	if (!kcg_identify(writer->target.bare_node, cgroup->path, &identity)) {
+	/* A cgroup whose answer isn't known gets no record. */
+	if (finding == KCG_FOUND_NO_POD)
 		add_other(writer, cgroup, 0);
+	if (finding != KCG_FOUND_WORKLOAD)
 		return 0;
-	}
 	entry = find_entry(writer, kcg_workload_id(cgroup->path, identity.len));
 	if (!entry || !kcg_path_below(cgroup->path, entry->workload->cgroup))
 		return 0;
@@ -509,7 +540,7 @@ void names_writer_free(struct names_writer *writer)
 	dict_clear(&writer->entries, release_entry);
 	dict_clear(&writer->others, release_other);
 	kcg_view_free(&writer->view);
-	free((char *)writer->target.bare_node);
+	kcg_names_free(&writer->node);
 	free(writer->head);
 	*writer = (struct names_writer){};
 }

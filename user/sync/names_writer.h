@@ -17,10 +17,12 @@
 struct names_target {
 	const char *path;
 	gid_t group; /* who may read it besides its owner, or NO_GROUP */
-	/* The node's root cgroup if its kubelet has "cgroupsPerQOS: false", else NULL. */
-	const char *bare_node;
 	/* Few readers need the file then, so a change must cost little. */
 	bool beside_module;
+	/* The node's root cgroup and layout. An unknown layout leaves an earlier daemon's word. */
+	const char *node_root;
+	enum kcg_layout layout;
+	const struct dict *strays; /* by path; may be NULL */
 };
 
 /* Starts zeroed. */
@@ -32,6 +34,8 @@ struct names_writer {
 	uint64_t nr_ends_written, nr_ends_trimmed;
 	bool changed; /* since the file was written */
 	char *head; /* the lines before the workloads */
+	struct kcg_names node; /* only what the head says; it owns its text */
+	struct kcg_nodes nodes; /* the same, for judging paths */
 	struct stat file; /* as it was last read or written */
 
 	struct kcg_view view;

@@ -6,17 +6,19 @@
 #include "base/log.h"
 #include "base/str.h"
 #include "sync/publish.h"
+#include "sync/strays.h"
 
 void publisher_reset(struct publisher *publisher)
 {
 	netlink_close(&publisher->netlink);
-	publisher->told_node = false;
+	publisher->told = KCG_LAYOUT_UNKNOWN;
 }
 
 void publisher_free(struct publisher *publisher)
 {
 	publisher_reset(publisher);
 	names_writer_free(&publisher->writer);
+	dict_clear(&publisher->strays, NULL);
 }
 
 static int send_member(struct publisher *publisher, struct roster *roster, struct member *member,
@@ -28,7 +30,7 @@ static int send_member(struct publisher *publisher, struct roster *roster, struc
 	if (member->refused || !member_merge(member, &merged))
 		return 0;
 	if (member->place.form != FORM_BARE)
-		merged.pod_uid = merged.qos = NULL;
+		merged.pod_uid = NULL;
 	publisher->nr_writes++;
 	err = netlink_set_names(&publisher->netlink, &merged, error);
 	if (!err)
@@ -41,57 +43,65 @@ static int send_member(struct publisher *publisher, struct roster *roster, struc
 	return member->refused || err == -ESTALE ? 0 : err;
 }
 
-static bool has_live_bare_workload(const struct roster *roster)
+/* Return: as publish(). */
+static int tell_layout(struct publisher *publisher, const struct roster *roster,
+		       const struct node *node, char **error)
 {
-	for (size_t i = 0; i < roster->count; i++)
-		if (place_is_ours(&roster->members[i].place) &&
-		    roster->members[i].place.form == FORM_BARE &&
-		    !has_ended(roster->members[i].workload))
-			return true;
-	return false;
+	bool is_default = !strcmp(node->settings.origin[SET_CGROUPS_PER_QOS], ORIGIN_DEFAULT);
+	int err;
+
+	/* The default tells the module nothing that a pod's cgroup hasn't shown it. */
+	if (!node->layout || node->layout == publisher->told ||
+	    (is_default && roster->root_is_right))
+		return 0;
+	publisher->nr_writes++;
+	err = netlink_set_node(&publisher->netlink, node->settings.value[SET_NODE_CGROUP],
+			       node->layout, error);
+	/* The module needs to hear only of a node without pod cgroups. The rest is a help. */
+	if (err && node->layout == KCG_LAYOUT_BARE)
+		return err;
+	publisher->told = node->layout;
+	return node->layout == KCG_LAYOUT_BARE;
 }
 
-/* The module's setting can't be read, but bare workloads show that it is off. */
-static bool must_tell_node(const struct publisher *publisher, const struct roster *roster,
-			   const struct settings *settings)
-{
-	bool per_qos = setting_is_true(settings, SET_CGROUPS_PER_QOS);
+struct marking {
+	struct publisher *publisher;
+	char **error;
+};
 
-	if (!settings->value[SET_NODE_CGROUP])
-		return false;
-	if (publisher->told_node)
-		return per_qos != publisher->per_qos;
-	return !per_qos || (strcmp(settings->origin[SET_CGROUPS_PER_QOS], ORIGIN_DEFAULT) &&
-			    has_live_bare_workload(roster));
+/* A stray that has just ended is refused, and one that is missed now is marked next time. */
+static void mark_stray(uint32_t hierarchy, uint64_t id, void *context)
+{
+	const struct marking *marking = context;
+
+	netlink_set_stray(&marking->publisher->netlink, hierarchy, id, marking->error);
 }
 
 static int publish_to_module(struct publisher *publisher, struct roster *roster,
-			     const struct settings *settings, char **error)
+			     const struct node *node, char **error)
 {
-	int err = 0;
+	int result = 0;
 
-	for (size_t i = 0; i < roster->count && !err; i++)
-		err = send_member(publisher, roster, &roster->members[i], error);
-	if (err || !must_tell_node(publisher, roster, settings))
-		return err;
-	publisher->per_qos = setting_is_true(settings, SET_CGROUPS_PER_QOS);
-	publisher->nr_writes++;
-	err = netlink_set_node(&publisher->netlink, settings->value[SET_NODE_CGROUP],
-			       publisher->per_qos, error);
-	publisher->told_node = !err;
-	return err ?: 1;
+	for (size_t i = 0; i < roster->count && !result; i++)
+		result = send_member(publisher, roster, &roster->members[i], error);
+	result = result ?: tell_layout(publisher, roster, node, error);
+	if (!result)
+		strays_mark(&publisher->strays, roster->map, mark_stray,
+			    &(struct marking){ publisher, error });
+	return result;
 }
 
 /* Return: as names_writer_end(). */
 static int write_file(struct publisher *publisher, const struct roster *roster,
-		      const struct settings *settings)
+		      const struct node *node)
 {
-	const char *group = settings->value[SET_GROUP];
-	bool per_qos = setting_is_true(settings, SET_CGROUPS_PER_QOS);
+	const char *group = node->settings.value[SET_GROUP];
 	const struct names_target target = {
-		.path = settings->value[SET_NAMES_FILE],
+		.path = node->settings.value[SET_NAMES_FILE],
 		.group = group ? strtoul(group, NULL, 10) : NO_GROUP,
-		.bare_node = per_qos ? NULL : settings->value[SET_NODE_CGROUP],
+		.node_root = node->settings.value[SET_NODE_CGROUP],
+		.layout = node->layout,
+		.strays = &publisher->strays,
 		.beside_module = roster_has_module(roster),
 	};
 
@@ -108,30 +118,30 @@ static int write_file(struct publisher *publisher, const struct roster *roster,
 }
 
 static int publish_to_file(struct publisher *publisher, struct roster *roster,
-			   const struct settings *settings, char **error)
+			   const struct node *node, char **error)
 {
-	int written = write_file(publisher, roster, settings);
+	int written = write_file(publisher, roster, node);
 
 	if (written < 0)
 		return set_error(
 			error, written,
 			"the module is not loaded and %s can't be written: %s; run 'modprobe kcgmap', or run as root",
-			settings->value[SET_NAMES_FILE], strerror(-written));
+			node->settings.value[SET_NAMES_FILE], strerror(-written));
 	publisher->nr_writes += written;
 	for (size_t i = 0; written && i < roster->count; i++)
 		roster_refresh(roster, &roster->members[i]);
-	return written && !setting_is_true(settings, SET_CGROUPS_PER_QOS);
+	return written && node->layout == KCG_LAYOUT_BARE;
 }
 
 /* A program that opened the library before the module was loaded still reads the file. */
 static void copy_to_file(struct publisher *publisher, const struct roster *roster,
-			 const struct settings *settings)
+			 const struct node *node)
 {
-	int written = write_file(publisher, roster, settings);
+	int written = write_file(publisher, roster, node);
 
 	if (written < 0 && written != publisher->file_error)
 		log_msg("can't write %s: %s; only programs that don't use the module will lack names",
-			settings->value[SET_NAMES_FILE], strerror(-written));
+			node->settings.value[SET_NAMES_FILE], strerror(-written));
 	publisher->file_error = written;
 }
 
@@ -141,9 +151,9 @@ int publish(struct publisher *publisher, struct roster *roster, const struct nod
 	int result;
 
 	if (!roster_has_module(roster))
-		return publish_to_file(publisher, roster, &node->settings, error);
-	result = publish_to_module(publisher, roster, &node->settings, error);
+		return publish_to_file(publisher, roster, node, error);
+	result = publish_to_module(publisher, roster, node, error);
 	if (result >= 0)
-		copy_to_file(publisher, roster, &node->settings);
+		copy_to_file(publisher, roster, node);
 	return result;
 }

@@ -10,8 +10,8 @@
 /* Starts zeroed. */
 struct publisher {
 	struct netlink netlink;
-	bool told_node; /* this module has the node's setting, which is @per_qos */
-	bool per_qos;
+	enum kcg_layout told; /* what this module has been told of the node */
+	struct dict strays; /* their cgroups' paths, which the caller keeps current */
 	struct names_writer writer;
 	int file_error; /* the last that was logged */
 	uint64_t nr_writes;

@@ -70,7 +70,7 @@ static void note_layout(struct catalog *catalog, bool bare)
 	if (*seen)
 		return;
 	*seen = true;
-	catalog->evidence_changed |= catalog->evidence.bare_containers;
+	catalog->evidence_changed = true;
 }
 
 /* containerd 2 has a key of its own for a sandbox's. */

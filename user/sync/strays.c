@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -16,6 +17,7 @@ struct search {
 	const struct catalog *catalog;
 	const struct cgroup_mount *mount;
 	struct dict by_cgroup;
+	struct dict *paths;
 	struct dict ids; /* of the strays, since a helper's cgroup may have the same one */
 	const struct kcgmap_workload *first;
 	char *first_cgroup;
@@ -90,6 +92,7 @@ static int visit(const struct kcg_visit *cgroup, void *context)
 	    !is_running(cgroup->dir) || runs_as_workload(search, names->container_id))
 		return KCG_WALK_SKIP;
 	dict_get_text(&search->ids, names->container_id, 0);
+	dict_get_text(search->paths, cgroup->path, 0);
 	if (!search->first) {
 		search->first = names;
 		search->first_cgroup = xstrdup(cgroup->path);
@@ -114,15 +117,16 @@ static void explain(const struct search *search, struct catalog *catalog, char *
 }
 
 size_t strays_find(const struct roster *roster, const struct node *node, struct catalog *catalog,
-		   char **message)
+		   struct dict *paths, char **message)
 {
 	const struct cgroup_mount *mount = cgroup_mount_main(&node->mounts);
 	struct kcg_hierarchy tree = { .mount_root = node->settings.value[SET_NODE_CGROUP] };
 	struct search search = {
-		.roster = roster, .node = node, .catalog = catalog, .mount = mount
+		.roster = roster, .node = node, .catalog = catalog, .mount = mount, .paths = paths
 	};
 	size_t count;
 
+	dict_clear(paths, NULL);
 	catalog_list_cgroups(catalog, &search.by_cgroup);
 	if (mount && tree.mount_root) {
 		tree.mount_dir = cgroup_dir(mount, tree.mount_root);
@@ -136,4 +140,26 @@ size_t strays_find(const struct roster *roster, const struct node *node, struct 
 	free(search.first_cgroup);
 	free(tree.mount_dir);
 	return count;
+}
+
+void strays_mark(const struct dict *paths, struct kcgmap *map,
+		 void (*mark)(uint32_t hierarchy, uint64_t id, void *context), void *context)
+{
+	struct kcg_view view;
+
+	if (!paths->count)
+		return;
+	kcg_view_load(&view, &(struct kcg_names){});
+	for (size_t i = 0; i < paths->count; i++) {
+		for (const struct kcg_hierarchy *h = view.hierarchies;
+		     h < view.hierarchies + view.count; h++) {
+			char dir[PATH_MAX];
+			struct stat st;
+
+			if (kcg_mounted_path(h, paths->entries[i]->key, dir) && !stat(dir, &st) &&
+			    kcgmap_lookup_cgroup(map, h->id, st.st_ino) != -ENODATA)
+				mark(h->id, st.st_ino, context);
+		}
+	}
+	kcg_view_free(&view);
 }

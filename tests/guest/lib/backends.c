@@ -38,8 +38,12 @@ static void write_names(int64_t workload, const char *pod)
 	ssize_t count = daemon ? kcgmap_list_workloads(daemon, &ids) : -1;
 
 	must(count >= 0);
-	names_writer_begin(&writer, &(struct names_target){ KCG_NAMES_PATH, NO_GROUP,
-							    node_without_pod_cgroups, false });
+	names_writer_begin(&writer, &(struct names_target){ .path = KCG_NAMES_PATH,
+							    .group = NO_GROUP,
+							    .node_root = node_without_pod_cgroups,
+							    .layout = node_without_pod_cgroups ?
+									      KCG_LAYOUT_BARE :
+									      KCG_LAYOUT_UNKNOWN });
 	for (ssize_t i = 0; i < count; i++) {
 		const struct kcgmap_workload *w;
 		struct kcgmap_workload named;

@@ -164,8 +164,8 @@ static size_t merge_cgroups(struct kcg_procfs *p, uint32_t hierarchy, struct kcg
 			c = &p->cgroups[i++];
 		else
 			c = &p->names.cgroups[j++];
-		if (c->hierarchy != hierarchy || (c->workload < 0 && c->workload != -ENOSPC) ||
-		    (count && cgroups[count - 1].id == c->id))
+		if (c->hierarchy != hierarchy || c->workload == -ESRCH ||
+		    c->workload == -EOPNOTSUPP || (count && cgroups[count - 1].id == c->id))
 			continue;
 		cgroups[count++] = (struct kcgmap_cgroup){
 			c->id, c->workload > 0 && !kcg_store_find(p, c->workload) ?
@@ -227,6 +227,7 @@ static void procfs_close(struct kcg_backend *b)
 	kcg_view_free(&p->view);
 	kcg_names_free(&p->names);
 	free(p->cgroups);
+	free(p->sightings);
 	free(p->cgroup_counts);
 }
 

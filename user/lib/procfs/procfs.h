@@ -7,6 +7,8 @@
 
 #include "lib/backend.h"
 #include "shared/util.h"
+#include "rank.h"
+#include "shared/clock.h"
 #include "shared/view.h"
 #include "shared/workload.h"
 
@@ -16,7 +18,7 @@ struct kcg_entry {
 	int64_t hierarchy; /* one that had its cgroup, or KCG_NO_HIERARCHY */
 	uint64_t used; /* the store's clock when it was last met */
 	uint64_t changed; /* the generation of its last change */
-	bool in_pod_cgroup; /* its path has a pod's UID; set by kcg_store_add() */
+	enum kcg_rank rank; /* set by kcg_store_add() */
 };
 
 #define KCG_NO_HIERARCHY INT64_MAX
@@ -54,7 +56,11 @@ struct kcg_procfs {
 	uint64_t first_ns; /* earlier samples of threads are refused */
 	bool host_uids;
 	bool opened;
-	bool needs_scan; /* the names file has changed what counts as a workload */
+	bool needs_scan; /* what counts as a workload has changed */
+	bool any_undecided;
+	int64_t scanned_ms;
+	struct kcg_nodes nodes;
+	struct kcg_sighting *sightings; /* in moves.c; NULL until a thread is looked up */
 	struct kcg_clocks clocks;
 	struct kcg_view view;
 	struct kcg_names names;
@@ -90,6 +96,8 @@ void kcg_store_free(struct kcg_procfs *p);
 int kcg_reload_view(struct kcg_procfs *p);
 int kcg_refresh_names(struct kcg_procfs *p);
 int kcg_scan(struct kcg_procfs *p);
+/* Whether a scan might find the pod that decides a container, and isn't too soon after the last. */
+bool kcg_may_be_decided(const struct kcg_procfs *p, int64_t answer);
 /* Refresh the names, and scan if they call for it. */
 int kcg_refresh(struct kcg_procfs *p);
 int64_t kcg_cgroup_answer(struct kcg_procfs *p, int hierarchy, uint64_t id);
@@ -103,6 +111,24 @@ bool kcg_hides_pods(struct kcg_procfs *p, int hierarchy);
 /* Whether that can't be told without kcg_look_for_first_pod(), which may scan. */
 bool kcg_awaits_first_pod(const struct kcg_procfs *p);
 int kcg_look_for_first_pod(struct kcg_procfs *p);
+
+/* moves.c */
+/* A thread as /proc has just shown it. @paths has its cgroup in each hierarchy of the view. */
+struct kcg_whereabouts {
+	pid_t tid;
+	uint64_t start_ticks;
+	const char *const *paths;
+	int64_t answer;
+};
+
+/* Note where the thread is. Return: whether anything shows that it has moved since @ns. */
+bool kcg_has_moved(struct kcg_procfs *p, const struct kcg_whereabouts *thread, uint64_t ns);
+
+/* CLOCK_MONOTONIC of the initial time namespace. */
+static inline uint64_t kcg_host_now(const struct kcg_procfs *p)
+{
+	return clock_ns(CLOCK_MONOTONIC) - p->clocks.monotonic_offset;
+}
 
 /* thread.c */
 void kcg_clocks_init(struct kcg_clocks *clocks);

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "lib/procfs/procfs.h"
-#include "shared/clock.h"
 
 /* Past this many, removed cgroups are forgotten. */
 #define MAX_CGROUPS 262144
+/* How often lookups of undecided containers may cause a scan. */
+#define UNDECIDED_SCAN_MS 250
 
 struct scan {
 	struct kcg_procfs *p;
@@ -24,9 +25,35 @@ int kcg_reload_view(struct kcg_procfs *p)
 /* A cgroup has got another answer, which earlier samples must not be given. */
 static void refuse_earlier_samples(struct kcg_procfs *p)
 {
-	uint64_t now = clock_ns(CLOCK_MONOTONIC) - p->clocks.monotonic_offset;
+	__atomic_store_n(&p->cgroups_since_ns, kcg_host_now(p), __ATOMIC_RELEASE);
+}
 
-	__atomic_store_n(&p->cgroups_since_ns, now, __ATOMIC_RELEASE);
+static bool has_new_stray(const struct kcg_procfs *p, const struct kcg_names *names)
+{
+	struct kcg_identity identity;
+
+	for (size_t i = 0; i < names->nr_strays; i++)
+		if (kcg_names_judge(&p->names, &p->nodes, names->strays[i], &identity) ==
+		    KCG_FOUND_NO_POD)
+			return true;
+	return false;
+}
+
+/* Take what @names says of the node, which decides which cgroups are in no pod. */
+static void take_layout(struct kcg_procfs *p, const struct kcg_names *names)
+{
+	int effect = names->layout ? kcg_nodes_tell(&p->nodes, names->node_root, names->layout) :
+				     KCG_EFFECT_NONE;
+
+	if (effect == KCG_EFFECT_REVERSED || has_new_stray(p, names)) {
+		if (p->opened)
+			refuse_earlier_samples(p);
+		p->nr_cgroups = 0;
+	} else if (effect != KCG_EFFECT_DECIDED || !p->any_undecided) {
+		return;
+	}
+	p->needs_scan = true;
+	p->generation++;
 }
 
 /* A file that is missing, forbidden or damaged gives no names, and takes none away. */
@@ -37,14 +64,7 @@ int kcg_refresh_names(struct kcg_procfs *p)
 
 	if (err <= 0)
 		return err;
-	/* This decides which cgroups are in no pod. */
-	if (strcmp(names.bare_node ?: "", p->names.bare_node ?: "")) {
-		if (p->names.bare_node)
-			refuse_earlier_samples(p);
-		p->nr_cgroups = 0;
-		p->needs_scan = true;
-		p->generation++;
-	}
+	take_layout(p, &names);
 	kcg_names_free(&p->names);
 	p->names = names;
 	p->sight.is_current = false;
@@ -121,6 +141,8 @@ int kcg_scan(struct kcg_procfs *p)
 	uint64_t start = p->use_clock;
 
 	p->events.blind = false;
+	p->needs_scan = false;
+	p->scanned_ms = now_ms();
 	for (size_t i = 0; !err && i < p->view.count; i++)
 		err = kcg_walk(&p->view.hierarchies[i], visit, &scan);
 	for (size_t i = 0; !err && i < p->nr_entries; i++)
@@ -129,15 +151,22 @@ int kcg_scan(struct kcg_procfs *p)
 	err = err ?: keep_removed(&scan);
 	if (err) {
 		free(scan.cgroups);
+		p->needs_scan = true;
 		return err;
 	}
 	kcg_store_trim(p);
 	free(p->cgroups);
 	p->cgroups = scan.cgroups;
 	p->nr_cgroups = scan.count;
-	p->needs_scan = false;
 	p->sight.is_current = false;
-	return 0;
+	/* It may have found the node's first pod after containers that were undecided. */
+	return p->needs_scan ? kcg_scan(p) : 0;
+}
+
+bool kcg_may_be_decided(const struct kcg_procfs *p, int64_t answer)
+{
+	return answer == -EAGAIN &&
+	       (p->needs_scan || now_ms() - p->scanned_ms >= UNDECIDED_SCAN_MS);
 }
 
 int kcg_refresh(struct kcg_procfs *p)
@@ -201,9 +230,10 @@ bool kcg_cgroup_recall(struct kcg_procfs *p, int hierarchy, uint64_t id, int64_t
 	struct kcg_named_cgroup key = key_of(p, hierarchy, id);
 	const struct kcg_named_cgroup *found = recall(p, &key);
 
-	if (found)
-		*answer = unless_recycled(p, found->workload);
-	return found;
+	if (!found || kcg_may_be_decided(p, found->workload))
+		return false;
+	*answer = unless_recycled(p, found->workload);
+	return true;
 }
 
 int64_t kcg_cgroup_answer(struct kcg_procfs *p, int hierarchy, uint64_t id)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/procfs/procfs.h"
-#include "shared/clock.h"
 
 /* For a handle that can't see workloads end: the one that it met least recently gives way. */
 #define MAX_ENTRIES 32768
@@ -84,18 +83,13 @@ static int replace(struct kcg_procfs *p, struct kcg_entry *entry,
 	return 0;
 }
 
-static uint64_t now(const struct kcg_procfs *p)
-{
-	return clock_ns(CLOCK_MONOTONIC) - p->clocks.monotonic_offset;
-}
-
 static int set_ended(struct kcg_procfs *p, struct kcg_entry *entry, bool ended)
 {
 	struct kcgmap_workload w = *entry->workload;
 
 	if (ended == !!(w.flags & KCGMAP_WORKLOAD_ENDED))
 		return 0;
-	kcg_set_end(&w, ended ? now(p) : 0);
+	kcg_set_end(&w, ended ? kcg_host_now(p) : 0);
 	return replace(p, entry, &w);
 }
 
@@ -116,7 +110,7 @@ static struct kcg_entry *create(struct kcg_procfs *p, const struct kcg_hierarchy
 	struct kcgmap_workload w = {
 		.id = id,
 		.creator_uid = owner_of(p, h, strndupa(path, identity->pod_len)),
-		.created_ns = p->opened ? now(p) : 0,
+		.created_ns = p->opened ? kcg_host_now(p) : 0,
 		.qos = kcg_qos_name(identity->qos),
 		.cgroup = strndupa(path, identity->len),
 	};
@@ -134,11 +128,14 @@ static struct kcg_entry *create(struct kcg_procfs *p, const struct kcg_hierarchy
 int64_t kcg_store_add(struct kcg_procfs *p, const struct kcg_hierarchy *h, const char *path)
 {
 	struct kcg_identity identity;
+	enum kcg_finding finding = kcg_names_judge(&p->names, &p->nodes, path, &identity);
 	struct kcg_entry *entry;
+	bool foreign;
 	int64_t id;
 
-	if (!kcg_identify(p->names.bare_node, path, &identity))
-		return 0;
+	p->any_undecided |= finding == KCG_FOUND_UNDECIDED;
+	if (finding != KCG_FOUND_WORKLOAD)
+		return kcg_finding_answer(finding);
 	id = kcg_workload_id(path, identity.len);
 	entry = kcg_store_find(p, id) ?: create(p, h, id, path, &identity);
 	if (!entry)
@@ -150,7 +147,10 @@ int64_t kcg_store_add(struct kcg_procfs *p, const struct kcg_hierarchy *h, const
 		return -ENOSPC;
 	}
 	entry->hierarchy = h->id;
-	entry->in_pod_cgroup = identity.uid_len;
+	foreign = kcg_made_by_user(entry->workload);
+	if (!foreign && kcg_nodes_observe(&p->nodes, path, &identity))
+		p->needs_scan |= p->any_undecided;
+	entry->rank = kcg_workload_rank(&identity, foreign);
 	entry->used = ++p->use_clock;
 	return set_ended(p, entry, false) ?: id;
 }

@@ -150,40 +150,22 @@ static int find_paths(struct kcg_procfs *p, char *text, const char **paths)
 	return err ?: match_lines(&p->view, lines, count, paths) ? 0 : -EAGAIN;
 }
 
-/* When hierarchies disagree, the first answer of the highest rank stands, as in the module. */
-enum rank {
-	NO_POD,
-	USERS_POD,
-	USERS_CONTAINER,
-	POD,
-	UNKNOWN,
-	CONTAINER
-};
-
-static enum rank rank_of(const struct kcg_procfs *p, int64_t answer)
+static enum kcg_rank rank_of(const struct kcg_procfs *p, int64_t answer)
 {
-	const struct kcg_entry *entry;
-	bool in_container;
-
 	if (answer <= 0)
-		return answer ? UNKNOWN : NO_POD;
-	entry = kcg_store_find(p, answer);
-	/* A container outside any pod cgroup may be a whole node, with the pods inside. */
-	in_container = entry->workload->container_id && entry->in_pod_cgroup;
-	if (kcg_made_by_user(entry->workload))
-		return in_container ? USERS_CONTAINER : USERS_POD;
-	return in_container ? CONTAINER : POD;
+		return answer ? KCG_RANK_UNKNOWN : KCG_RANK_NO_POD;
+	return kcg_store_find(p, answer)->rank;
 }
 
 static int64_t combine(struct kcg_procfs *p, const char *const *paths, bool exiting)
 {
-	enum rank best_rank = NO_POD;
+	enum kcg_rank best_rank = KCG_RANK_NO_POD;
 	int64_t best = 0;
 
-	for (size_t i = 0; i < p->view.count && best_rank != CONTAINER; i++) {
+	for (size_t i = 0; i < p->view.count && best_rank != KCG_RANK_CONTAINER; i++) {
 		const struct kcg_hierarchy *h = &p->view.hierarchies[i];
 		char host[PATH_MAX];
-		enum rank rank;
+		enum kcg_rank rank;
 		int64_t answer;
 
 		/* The kernel shows an exiting thread at the root of every v1 hierarchy. */
@@ -201,7 +183,7 @@ static int64_t combine(struct kcg_procfs *p, const char *const *paths, bool exit
 	return best;
 }
 
-int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
+static int64_t read_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
 {
 	const char *paths[KCG_MAX_HIERARCHIES];
 	struct thread thread = {};
@@ -211,11 +193,24 @@ int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
 		answer = check_start(&p->clocks, thread.start_ticks, ns);
 	answer = answer ?: find_paths(p, thread.cgroups, paths);
 	answer = answer ?: combine(p, paths, thread.exiting);
+	if (answer >= 0 &&
+	    kcg_has_moved(p, &(struct kcg_whereabouts){ tid, thread.start_ticks, paths, answer },
+			  ns))
+		answer = -ESTALE;
 	free(thread.cgroups);
 	/* With hidepid, another user's threads exist but don't show. */
 	if (answer == -ENOENT)
 		return sched_getscheduler(tid) < 0 ? -ESRCH : -EOPNOTSUPP;
 	if (answer == -EACCES || answer == -EPERM || answer == -ENAMETOOLONG)
 		return -EOPNOTSUPP;
+	return answer;
+}
+
+int64_t kcg_thread_answer(struct kcg_procfs *p, pid_t tid, uint64_t ns)
+{
+	int64_t answer = read_answer(p, tid, ns);
+
+	if (kcg_may_be_decided(p, answer))
+		answer = kcg_scan(p) ?: read_answer(p, tid, ns);
 	return answer;
 }

@@ -17,10 +17,11 @@ endif
 
 # Debian and Ubuntu keep asm/types.h in a folder of the architecture, which this target lacks.
 BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Wextra -fdebug-prefix-map=$(CURDIR)=. -Iinclude \
-	-Iuser $(shell $(PKG_CONFIG) --cflags libbpf) \
+	-Iuser -Ikmod/shared $(shell $(PKG_CONFIG) --cflags libbpf) \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu
 BPF_SOURCE := user/sync/bpf/programs/table.bpf.c
-BPF_HEADERS := user/sync/bpf/layout.h user/sync/bpf/programs/kernel.h include/uapi/kcgmap.h
+BPF_HEADERS := user/sync/bpf/layout.h user/sync/bpf/programs/kernel.h include/uapi/kcgmap.h \
+	$(wildcard kmod/shared/*.h)
 
 ifeq ($(WITH_BPF),yes)
 PROGRAM_PKGS += libbpf

@@ -6,26 +6,11 @@
 
 #include "base/alloc.h"
 #include "shared/workload.h"
+#include "rank.h"
 #include "sync/bpf/facts.h"
 
-/* When hierarchies disagree about a thread, the answer of highest rank stands, as in the module. */
-enum rank {
-	RANK_NO_POD,
-	RANK_USERS_POD,
-	RANK_USERS_CONTAINER,
-	RANK_POD,
-	RANK_UNKNOWN,
-	RANK_CONTAINER,
-};
-
-/* What is lost with an entry of the cgroup table. Nothing of a user's displaces a pod's. */
-enum worth {
-	WORTH_NOTHING,
-	WORTH_REMOVED,
-	WORTH_USERS,
-	WORTH_REMOVED_WORKLOAD,
-	WORTH_LIVE,
-};
+/* The facts of undecided places take at most about 5 MiB. */
+#define MAX_UNDECIDED 16384
 
 static uint32_t entry_index(uint64_t cgroup, unsigned int probe)
 {
@@ -46,7 +31,7 @@ static int find_entry(const struct objects *objects, uint64_t cgroup, int limit)
 		if (objects->entries[i].key == cgroup)
 			return i;
 		if (!word || objects->slots[word & KCGMAP_SLOT_MASK] > word)
-			worth = WORTH_NOTHING;
+			worth = KCG_WORTH_NOTHING;
 		if (worth < limit || (worth == limit && word < oldest)) {
 			limit = worth;
 			oldest = word;
@@ -97,13 +82,26 @@ static bool contradicts(const struct objects *objects, int i, uint64_t cgroup, i
 	return old > 0 && old <= word && old != answer;
 }
 
+static uint32_t slot_for(uint64_t cgroup, int64_t answer)
+{
+	switch (answer) {
+	case 0:
+		return hierarchy_slot(cgroup);
+	case -EAGAIN:
+		return SLOT_PENDING;
+	case -ENODATA:
+		return SLOT_NOT_UNDERSTOOD;
+	default:
+		return SLOT_OVERFLOW;
+	}
+}
+
 static void store_entry(struct workloads *workloads, const struct fact *cgroup, int64_t answer,
-			bool users)
+			bool foreign)
 {
 	struct objects *objects = workloads->objects;
-	int i = find_entry(objects, cgroup->cgroup, users ? WORTH_USERS : WORTH_REMOVED_WORKLOAD);
-	uint32_t slot = answer ? SLOT_OVERFLOW : hierarchy_slot(cgroup->cgroup);
-	int64_t word = answer > 0 ? answer : word_at(cgroup->ns, slot);
+	int i = find_entry(objects, cgroup->cgroup, kcg_may_displace(foreign));
+	int64_t word = answer > 0 ? answer : word_at(cgroup->ns, slot_for(cgroup->cgroup, answer));
 	uint32_t cell = ENTRIES_AT + 2 * i;
 
 	if (i < 0) {
@@ -120,7 +118,7 @@ static void store_entry(struct workloads *workloads, const struct fact *cgroup, 
 	}
 	if (objects->entries[i].word != word)
 		set_cell(objects, cell + 1, word);
-	objects->state->worth[i] = users ? WORTH_USERS : WORTH_LIVE;
+	objects->state->worth[i] = kcg_entry_worth(false, foreign, answer > 0);
 }
 
 static void cgroup_removed(struct workloads *workloads, const struct fact *fact)
@@ -128,11 +126,10 @@ static void cgroup_removed(struct workloads *workloads, const struct fact *fact)
 	const struct objects *objects = workloads->objects;
 	int i = find_entry(objects, fact->cgroup, -1);
 
-	if (i >= 0 && objects->state->worth[i] == WORTH_LIVE &&
-	    objects->slots[objects->entries[i].word & KCGMAP_SLOT_MASK] > 0)
-		objects->state->worth[i] = WORTH_REMOVED_WORKLOAD;
-	else if (i >= 0)
-		objects->state->worth[i] = WORTH_REMOVED;
+	if (i >= 0)
+		objects->state->worth[i] = kcg_entry_worth(
+			true, objects->state->worth[i] != KCG_WORTH_LIVE,
+			objects->slots[objects->entries[i].word & KCGMAP_SLOT_MASK] > 0);
 	workloads_cgroup_removed(workloads, fact->cgroup, fact->ns);
 }
 
@@ -165,54 +162,69 @@ static bool build_path(const struct fact *cgroup, char path[static PATH_MAX])
 	return true;
 }
 
-/* Return: the answer for @cgroup, whose ancestors follow it in memory. */
-static int64_t classify(struct workloads *workloads, const struct fact *cgroup, enum rank *rank)
+/* The table of cgroups remembers which ones the daemon has called strays. */
+static bool is_in_stray(const struct objects *objects, const struct fact *cgroup)
 {
-	const char *bare_node = workloads->objects->state->bare_node;
+	for (uint32_t up = 0; up < cgroup->level; up++) {
+		int i = find_entry(objects, cgroup[up].cgroup, -1);
+
+		if (i >= 0 && (objects->entries[i].word & KCGMAP_SLOT_MASK) == SLOT_NOT_UNDERSTOOD)
+			return true;
+	}
+	return false;
+}
+
+/* Return: the answer for @cgroup, whose ancestors follow it in memory. */
+static int64_t classify(struct facts *facts, const struct fact *cgroup, enum kcg_rank *rank)
+{
+	struct workloads *workloads = facts->workloads;
+	struct kcg_nodes *nodes = &workloads->objects->state->nodes;
 	char path[PATH_MAX];
 	struct sighting sighting = { .path = path, .ns = cgroup->ns };
-	const struct kcg_identity *identity = &sighting.identity;
+	struct kcg_identity *identity = &sighting.identity;
 	bool whole = build_path(cgroup, path);
-	bool found = kcg_identify(*bare_node ? bare_node : NULL, path, &sighting.identity);
-	bool in_container = found && identity->container_id && identity->uid_len;
-	int64_t answer = whole ? 0 : -ENOSPC;
+	enum kcg_finding finding = kcg_nodes_judge(nodes, path, strlen(path), whole, identity);
+	int64_t answer = kcg_finding_answer(finding);
 
-	/* What is out of sight might hold the container, or a pod that would come first. */
-	if (found && (whole || in_container || (identity->uid_len && path[identity->len]))) {
+	if (finding == KCG_FOUND_NO_POD && is_in_stray(workloads->objects, cgroup))
+		answer = -ENODATA;
+	if (finding == KCG_FOUND_WORKLOAD) {
 		sighting.cgroup = ancestor_at(cgroup, path, identity->len)->cgroup;
 		sighting.creator = ancestor_at(cgroup, path, identity->pod_len)->owner;
+		if (!sighting.creator && kcg_nodes_observe(nodes, path, identity))
+			facts->may_be_decided = true;
 		answer = workloads_meet(workloads, &sighting);
 	}
 	if (answer == -EINPROGRESS)
 		return answer;
 	if (answer <= 0)
-		*rank = answer ? RANK_UNKNOWN : RANK_NO_POD;
-	else if (sighting.creator)
-		*rank = in_container ? RANK_USERS_CONTAINER : RANK_USERS_POD;
+		*rank = answer ? KCG_RANK_UNKNOWN : KCG_RANK_NO_POD;
 	else
-		*rank = in_container ? RANK_CONTAINER : RANK_POD;
-	workloads->nr_overflows += answer < 0;
+		*rank = kcg_workload_rank(identity, sighting.creator);
+	workloads->nr_overflows += answer == -ENOSPC;
 	if (answer > 0)
 		note_workload(workloads->objects, cgroup->cgroup, *rank);
 	store_entry(workloads, cgroup, answer, cgroup->owner || sighting.creator);
 	return answer;
 }
 
-static int64_t answer_for_place(struct workloads *workloads, const struct draft *draft)
+static int64_t answer_for_place(struct facts *facts, const struct draft *draft)
 {
-	enum rank best = RANK_NO_POD;
+	const struct kcg_nodes *nodes = &facts->workloads->objects->state->nodes;
+	enum kcg_rank best = KCG_RANK_NO_POD;
+	unsigned int known_before = nodes->host;
 	int64_t result = 0;
 
 	for (size_t i = 0; i < draft->count; i++) {
 		const struct fact *cgroup = &draft->facts[i];
-		enum rank rank;
+		enum kcg_rank rank;
 		int64_t answer;
 
 		if (cgroup->kind != FACT_CGROUP)
 			continue;
 		if (cgroup->level < MAX_LEVELS && i + cgroup->level >= draft->count)
 			return -ESTALE;
-		answer = classify(workloads, cgroup, &rank);
+		answer = classify(facts, cgroup, &rank);
 		if (answer == -EINPROGRESS)
 			return answer;
 		if (rank > best) {
@@ -220,12 +232,68 @@ static int64_t answer_for_place(struct workloads *workloads, const struct draft 
 			result = answer;
 		}
 	}
-	return result;
+	/* The node's first pod, in one hierarchy, may decide the cgroup in another. */
+	return nodes->host == known_before ? result : answer_for_place(facts, draft);
+}
+
+/* Give the place in @slot, which was first seen at @ns, its @answer. */
+static void finish_place(struct facts *facts, uint32_t slot, uint64_t ns, int64_t answer)
+{
+	struct objects *objects = facts->workloads->objects;
+	struct draft *draft = &facts->drafts[slot];
+
+	/*
+	 * A later place, on another CPU, may have made the workload first. Its id is then above
+	 * this place's words, which readers take for stale until a sweep has rewritten them.
+	 */
+	facts->nr_overtaken += answer > word_at(ns, slot);
+	/* A slot that no longer waits has been made stale meanwhile, and must stay so. */
+	if (objects->slots[slot] == -EAGAIN)
+		set_slot(objects, slot, answer);
+	if (draft->undecided)
+		facts->nr_undecided -= draft->count;
+	free(draft->facts);
+	*draft = (struct draft){};
+}
+
+/* A place that is decided later answers for all its threads, even those that have ended by then. */
+static void keep_undecided(struct facts *facts, const struct fact *place)
+{
+	struct draft *draft = &facts->drafts[place->slot];
+
+	/* What is refused gets a new place once the node is known. Users can't take the room. */
+	if (place->slot < FIRST_NODE_PLACE || facts->nr_undecided + draft->count > MAX_UNDECIDED) {
+		finish_place(facts, place->slot, place->ns, -ENOSPC);
+		facts->has_refused = true;
+		return;
+	}
+	draft->undecided = true;
+	facts->nr_undecided += draft->count;
+}
+
+static void decide_places(struct facts *facts)
+{
+	facts->may_be_decided = false;
+	facts->workloads->has_room_again |= facts->has_refused;
+	facts->has_refused = false;
+	for (uint32_t slot = 0; facts->nr_undecided && slot < ARRAY_SIZE(facts->drafts); slot++) {
+		const struct draft *draft = &facts->drafts[slot];
+		int64_t answer = draft->undecided ? answer_for_place(facts, draft) : -EAGAIN;
+
+		if (answer == -EINPROGRESS) {
+			facts->may_be_decided = true;
+			return;
+		}
+		if (answer == -EAGAIN)
+			continue;
+		finish_place(facts, slot, draft->facts->ns, answer);
+		/* The fact of its cgroup's removal may have come before there was a workload. */
+		facts->must_check_cgroups = true;
+	}
 }
 
 static void add_to_place(struct facts *facts, const struct fact *fact)
 {
-	struct objects *objects = facts->workloads->objects;
 	struct draft *draft = &facts->drafts[fact->slot];
 	int64_t answer;
 
@@ -236,23 +304,17 @@ static void add_to_place(struct facts *facts, const struct fact *fact)
 		draft->facts[draft->count++] = *fact;
 		return;
 	}
-	answer = fact->serial == draft->count ? answer_for_place(facts->workloads, draft) : -ESTALE;
+	answer = fact->serial == draft->count ? answer_for_place(facts, draft) : -ESTALE;
 	facts->is_held_up = answer == -EINPROGRESS;
 	if (facts->is_held_up) {
 		facts->held = *fact;
 		return;
 	}
 	facts->nr_gaps += answer == -ESTALE;
-	/*
-	 * A later place, on another CPU, may have made the workload first. Its id is then above
-	 * this place's words, which readers take for stale until a sweep has rewritten them.
-	 */
-	facts->nr_overtaken += answer > word_at(fact->ns, fact->slot);
-	/* A slot that no longer waits has been made stale meanwhile, and must stay so. */
-	if (objects->slots[fact->slot] == -EAGAIN)
-		set_slot(objects, fact->slot, answer);
-	free(draft->facts);
-	*draft = (struct draft){};
+	if (answer == -EAGAIN)
+		keep_undecided(facts, fact);
+	else
+		finish_place(facts, fact->slot, fact->ns, answer);
 }
 
 static int take_one(void *context, void *record, size_t size)
@@ -264,7 +326,7 @@ static int take_one(void *context, void *record, size_t size)
 	if (fact.kind == FACT_REMOVED)
 		cgroup_removed(facts->workloads, &fact);
 	else if (fact.kind == FACT_RENAMED)
-		facts->renamed = true;
+		facts->must_check_cgroups = true;
 	else if (fact.slot < ARRAY_SIZE(facts->drafts))
 		add_to_place(facts, &fact);
 	return --facts->budget && !facts->is_held_up ? 0 : -EAGAIN;
@@ -285,11 +347,21 @@ void facts_take(struct facts *facts)
 		add_to_place(facts, &facts->held);
 	if (!facts->is_held_up)
 		ring_buffer__consume(facts->ring);
-	if (facts->renamed && !facts->is_held_up) {
+	if (facts->may_be_decided && !facts->is_held_up)
+		decide_places(facts);
+	if (facts->must_check_cgroups && !facts->is_held_up) {
 		workloads_check_cgroups(facts->workloads);
-		facts->renamed = false;
+		facts->must_check_cgroups = false;
 	}
 	workloads_flush(facts->workloads);
+}
+
+void facts_mark_stray(struct facts *facts, uint64_t cgroup)
+{
+	const struct fact stray = { .cgroup = cgroup,
+				    .ns = objects_clock(facts->workloads->objects) };
+
+	store_entry(facts->workloads, &stray, -ENODATA, false);
 }
 
 void facts_close(struct facts *facts)

@@ -9,6 +9,7 @@
 struct draft {
 	struct fact *facts;
 	size_t count;
+	bool undecided; /* all have come, and they are kept until more is known of the node */
 };
 
 struct facts {
@@ -16,7 +17,10 @@ struct facts {
 	struct ring_buffer *ring;
 	struct draft drafts[FIRST_NODE_WORKLOAD];
 	unsigned int budget;
-	bool renamed;
+	bool must_check_cgroups; /* some workloads may have ended unseen */
+	size_t nr_undecided; /* facts, in all drafts */
+	bool has_refused; /* to keep an undecided place */
+	bool may_be_decided; /* more is known of the node since they were last classified */
 	/* The place whose new workload can't be written yet. Later facts wait in the ring. */
 	bool is_held_up;
 	struct fact held;
@@ -28,6 +32,8 @@ struct facts {
 int facts_open(struct facts *facts, struct workloads *workloads);
 /* Act on all that the ring holds. */
 void facts_take(struct facts *facts);
+/* Make @cgroup, which is the key of an entry, and all below it "not understood" in new places. */
+void facts_mark_stray(struct facts *facts, uint64_t cgroup);
 void facts_close(struct facts *facts);
 
 #endif /* KCG_BPF_FACTS_H */

@@ -33,6 +33,7 @@ struct table_keeper {
 	struct workloads workloads;
 	struct facts facts;
 	struct upkeep upkeep;
+	bool has_new_stray;
 };
 
 /* The byte that carries the descriptor is the errno that holds up the table, or 0. */
@@ -135,14 +136,19 @@ static int open_socket(struct table_keeper *keeper, gid_t group)
 	return 0;
 }
 
-/* Return: whether it is a change, after which all threads need new places. */
-static bool store_bare_node(struct shared_state *state, const char *bare_node)
+/* Return: whether a mending is due. */
+static bool store_layout(struct table_keeper *keeper, const char *root, enum kcg_layout layout)
 {
-	if (!strcmp(state->bare_node, bare_node ?: ""))
+	struct shared_state *state = keeper->objects.state;
+	int effect = layout ? kcg_nodes_tell(&state->nodes, root, layout) : KCG_EFFECT_NONE;
+
+	if (effect <= KCG_EFFECT_NONE)
 		return false;
-	__atomic_add_fetch(&state->epoch, 1, __ATOMIC_SEQ_CST);
-	snprintf(state->bare_node, sizeof(state->bare_node), "%s", bare_node ?: "");
-	return true;
+	keeper->facts.may_be_decided = true;
+	facts_take(&keeper->facts);
+	if (effect == KCG_EFFECT_REVERSED)
+		__atomic_add_fetch(&state->epoch, 1, __ATOMIC_SEQ_CST);
+	return effect == KCG_EFFECT_REVERSED || keeper->workloads.has_room_again;
 }
 
 static int open_table(struct table_keeper *keeper, const struct table_keeper_options *options,
@@ -184,7 +190,9 @@ static int start(struct table_keeper *keeper, const struct table_keeper_options 
 	keeper->ring_fd = facts_open(&keeper->facts, &keeper->workloads);
 	err = keeper->ring_fd < 0 ? keeper->ring_fd : 0;
 	if (!err) {
-		store_bare_node(objects->state, options->bare_node);
+		/* The lack of a kubelet counts only once the sources have been read. */
+		if (options->layout >= KCG_LAYOUT_POD_CGROUPS)
+			store_layout(keeper, options->node_root, options->layout);
 		/* The last daemon may have refused workloads, or been killed in mid-work. */
 		keeper->workloads.has_room_again = true;
 		keeper->upkeep.nr_skipped = objects_nr_skipped(objects);
@@ -320,11 +328,21 @@ int table_keeper_fd(const struct table_keeper *keeper)
 	return keeper->news_fd;
 }
 
-void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_node)
+void table_keeper_set_layout(struct table_keeper *keeper, const char *root, enum kcg_layout layout)
 {
 	pthread_mutex_lock(&keeper->lock);
-	if (store_bare_node(keeper->objects.state, bare_node))
+	if (store_layout(keeper, root, layout))
 		upkeep_mend(&keeper->upkeep, &keeper->facts);
+	pthread_mutex_unlock(&keeper->lock);
+}
+
+void table_keeper_mark_stray(uint32_t hierarchy, uint64_t id, void *context)
+{
+	struct table_keeper *keeper = context;
+
+	pthread_mutex_lock(&keeper->lock);
+	facts_mark_stray(&keeper->facts, id << KCGMAP_HIERARCHY_BITS | hierarchy);
+	keeper->has_new_stray = true;
 	pthread_mutex_unlock(&keeper->lock);
 }
 
@@ -338,6 +356,9 @@ void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload
 void table_keeper_flush(struct table_keeper *keeper)
 {
 	pthread_mutex_lock(&keeper->lock);
+	if (keeper->has_new_stray)
+		upkeep_doubt_host(&keeper->upkeep, &keeper->facts);
+	keeper->has_new_stray = false;
 	workloads_flush(&keeper->workloads);
 	pthread_mutex_unlock(&keeper->lock);
 }

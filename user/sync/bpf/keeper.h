@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "kcgmap.h"
+#include "nodes.h"
 
 struct table_keeper;
 
@@ -16,7 +17,8 @@ struct table_keeper_options {
 	const char *bpffs;
 	const char *dir; /* that of the names file */
 	gid_t group; /* as for the names file */
-	const char *bare_node; /* likewise */
+	const char *node_root; /* likewise */
+	enum kcg_layout layout;
 };
 
 /* Events that were lost, by cause, and how often the table was mended after such a loss. */
@@ -42,7 +44,10 @@ int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *
 		       char **error);
 /* Readable when table_keeper_check() has something new to say of a write. */
 int table_keeper_fd(const struct table_keeper *keeper);
-void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_node);
+/* The table keeps this for the next daemon too. */
+void table_keeper_set_layout(struct table_keeper *keeper, const char *root, enum kcg_layout layout);
+/* For strays_mark(), with the keeper as @context. It takes effect at the flush. */
+void table_keeper_mark_stray(uint32_t hierarchy, uint64_t id, void *context);
 /* Replace a description. Readers see that after the flush, or once it can be written. */
 void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description);
 void table_keeper_flush(struct table_keeper *keeper);

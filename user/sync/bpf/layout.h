@@ -9,6 +9,7 @@
 #ifndef KCG_BPF_LAYOUT_H
 #define KCG_BPF_LAYOUT_H
 
+#include "nodes.h"
 #include "uapi/kcgmap.h"
 
 #define NR_TIDS (4 * 1024 * 1024)
@@ -48,6 +49,7 @@ enum {
 	SLOT_PENDING,
 	SLOT_OVERFLOW,
 	SLOT_STALE,
+	SLOT_NOT_UNDERSTOOD,
 	FIRST_USER_PLACE = 16,
 	FIRST_NODE_PLACE = FIRST_USER_PLACE + USER_PLACES,
 	FIRST_NODE_WORKLOAD = FIRST_NODE_PLACE + NODE_PLACES,
@@ -104,7 +106,7 @@ struct shared_state {
 	__u64 best_rank; /* of a workload in any hierarchy */
 	__u64 retired_ns; /* when the slots in @retired were retired, or 0 if none waits */
 	__u8 worth[NR_ENTRIES];
-	char bare_node[4096];
+	struct kcg_nodes nodes;
 };
 
 /* Rounded up: a sample from just before a change must not get the answer after it. */

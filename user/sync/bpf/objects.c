@@ -254,6 +254,7 @@ static bool format_table(struct objects *objects)
 	cells[SLOTS_AT + SLOT_PENDING] = -EAGAIN;
 	cells[SLOTS_AT + SLOT_OVERFLOW] = -ENOSPC;
 	cells[SLOTS_AT + SLOT_STALE] = -ESTALE;
+	cells[SLOTS_AT + SLOT_NOT_UNDERSTOOD] = -ENODATA;
 	munmap(cells, MAPPED_BYTES);
 	return !bpf_map_freeze(objects->fds[MAP_TABLE]);
 }

@@ -14,6 +14,7 @@
 #include "shared/bpf_files.h"
 #include "shared/clock.h"
 #include "sync/bpf/outlet.h"
+#include "sync/strays.h"
 #include "sync/replace.h"
 #include "uapi/kcgmap.h"
 
@@ -33,7 +34,6 @@ struct whereabouts {
 static void locate(struct whereabouts *where, const struct settings *settings)
 {
 	const char *group = settings->value[SET_GROUP];
-	bool per_qos = setting_is_true(settings, SET_CGROUPS_PER_QOS);
 	char *on_host = host_path(settings, BPFFS);
 
 	memset(where, 0, sizeof(*where));
@@ -43,7 +43,7 @@ static void locate(struct whereabouts *where, const struct settings *settings)
 		.bpffs = where->bpffs,
 		.dir = dirname(where->names_file),
 		.group = group ? strtoul(group, NULL, 10) : NO_GROUP,
-		.bare_node = per_qos ? NULL : settings->value[SET_NODE_CGROUP],
+		.node_root = settings->value[SET_NODE_CGROUP],
 	};
 	snprintf(where->reason_file, PATH_MAX, "%s/" KCG_TABLE_REASON, where->options.dir);
 	free(on_host);
@@ -115,8 +115,9 @@ static void check(struct table_outlet *outlet, const struct whereabouts *where)
 	free(error);
 }
 
-void table_outlet_update(struct table_outlet *outlet, const struct settings *settings)
+void table_outlet_update(struct table_outlet *outlet, const struct node *node)
 {
+	const struct settings *settings = &node->settings;
 	bool has_module = file_exists(KCGMAP_PATH);
 	bool wanted = !has_module && setting_is_true(settings, SET_BPF);
 	struct whereabouts where;
@@ -134,9 +135,8 @@ void table_outlet_update(struct table_outlet *outlet, const struct settings *set
 		set_reason(outlet, &where,
 			   has_module ? NULL : "the setting bpf is false; set it to true", false);
 		outlet->retry_due = 0;
-	} else if (outlet->keeper) {
-		table_keeper_set_bare_node(outlet->keeper, where.options.bare_node);
-	} else if (now_ms() >= outlet->retry_due) {
+	} else if (!outlet->keeper && now_ms() >= outlet->retry_due) {
+		where.options.layout = node->layout;
 		start(outlet, &where);
 	}
 	if (outlet->erase_due && now_ms() >= outlet->erase_due) {
@@ -157,13 +157,15 @@ bool table_outlet_has_news(struct table_outlet *outlet)
 }
 
 void table_outlet_name(struct table_outlet *outlet, const struct node *node,
-		       struct catalog *catalog)
+		       struct catalog *catalog, const struct dict *strays)
 {
 	struct roster *roster = &outlet->roster;
 	char *problem;
 
 	if (!outlet->keeper)
 		return;
+	table_keeper_set_layout(outlet->keeper, node->settings.value[SET_NODE_CGROUP],
+				node->layout);
 	if (outlet->node_changed && roster_update(roster, true) >= 0)
 		outlet->node_changed = false;
 	roster_recall(roster, catalog);
@@ -175,6 +177,7 @@ void table_outlet_name(struct table_outlet *outlet, const struct node *node,
 		if (member_merge(&roster->members[i], &merged))
 			table_keeper_name(outlet->keeper, &merged);
 	}
+	strays_mark(strays, roster->map, table_keeper_mark_stray, outlet->keeper);
 	table_keeper_flush(outlet->keeper);
 	for (size_t i = 0; i < roster->count; i++)
 		roster_refresh(roster, &roster->members[i]);

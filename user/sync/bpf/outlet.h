@@ -23,12 +23,12 @@ struct table_outlet {
 };
 
 /* Start or stop keeping the table, as the module, the settings and the kernel allow. */
-void table_outlet_update(struct table_outlet *outlet, const struct settings *settings);
+void table_outlet_update(struct table_outlet *outlet, const struct node *node);
 /* Catch up with the table's workloads. Return: whether there are changes to judge. */
 bool table_outlet_has_news(struct table_outlet *outlet);
 /* Give them the names that @catalog has, while its set of changed keys is still whole. */
 void table_outlet_name(struct table_outlet *outlet, const struct node *node,
-		       struct catalog *catalog);
+		       struct catalog *catalog, const struct dict *strays);
 /* Readable when the table's workloads have changed; -1 without a table. */
 int table_outlet_fd(const struct table_outlet *outlet);
 void table_outlet_close(struct table_outlet *outlet, const struct settings *settings);

@@ -59,7 +59,8 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 	sweep(facts);
 	/* The facts of a place that has waited all this time were lost. */
 	for (slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD && !facts->is_held_up; slot++) {
-		if (waited[slot] && objects->slots[slot] == -EAGAIN) {
+		if (waited[slot] && objects->slots[slot] == -EAGAIN &&
+		    !facts->drafts[slot].undecided) {
 			set_slot(objects, slot, -ESTALE);
 			any_lost = true;
 		}
@@ -70,6 +71,16 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 	if (!facts->is_held_up)
 		workloads_check_cgroups(workloads);
 	workloads_flush(workloads);
+}
+
+void upkeep_doubt_host(struct upkeep *upkeep, struct facts *facts)
+{
+	struct objects *objects = facts->workloads->objects;
+
+	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
+		if (!objects->slots[slot])
+			set_slot(objects, slot, -ESTALE);
+	upkeep_mend(upkeep, facts);
 }
 
 void upkeep_mend_races(struct upkeep *upkeep, struct facts *facts)
@@ -157,7 +168,8 @@ static void retire_some(struct facts *facts, uint32_t first, uint32_t end)
 
 		slot = candidates[i].slot;
 		answer = objects->slots[slot];
-		if (nr_retired < (end - first) / 8 && (answer >= 0 || answer == -ENOSPC) &&
+		if (nr_retired < (end - first) / 8 &&
+		    (answer >= 0 || answer == -ENOSPC || answer == -ENODATA) &&
 		    !objects->state->occupied[slot]) {
 			set_slot(objects, slot, -ESTALE);
 			nr_retired++;

@@ -17,6 +17,8 @@ struct upkeep {
 
 /* Give every live thread its word again, and find the workloads that have ended unseen. */
 void upkeep_mend(struct upkeep *upkeep, struct facts *facts);
+/* Have the places that are in no pod classified again. Nothing says which of them hold a stray. */
+void upkeep_doubt_host(struct upkeep *upkeep, struct facts *facts);
 /* Sweep now, ahead of the next round, if a race has left a thread without an answer. */
 void upkeep_mend_races(struct upkeep *upkeep, struct facts *facts);
 /* Do what is due. Call it at the start, and then about once a second. */

@@ -34,7 +34,11 @@ int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *
 	return -ENOSYS;
 }
 
-void table_keeper_set_bare_node(struct table_keeper *keeper, const char *bare_node)
+void table_keeper_set_layout(struct table_keeper *keeper, const char *root, enum kcg_layout layout)
+{
+}
+
+void table_keeper_mark_stray(uint32_t hierarchy, uint64_t id, void *context)
 {
 }
 
