@@ -10,10 +10,8 @@
 int take_output(const struct flag *flag, const char *value, char **error)
 {
 	static const char *const names[] = {
-		[OUTPUT_TABLE] = "table",
-		[OUTPUT_WIDE] = "wide",
-		[OUTPUT_JSON] = "json",
-		[OUTPUT_TEXT] = "text",
+		[OUTPUT_TABLE] = "table", [OUTPUT_WIDE] = "wide", [OUTPUT_JSON] = "json",
+		[OUTPUT_TEXT] = "text",	  [OUTPUT_PROC] = "proc",
 	};
 	const struct output_choice *choice = flag->target;
 	char *offered = NULL;

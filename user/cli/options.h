@@ -15,6 +15,7 @@ enum output {
 	OUTPUT_WIDE,
 	OUTPUT_JSON,
 	OUTPUT_TEXT,
+	OUTPUT_PROC,
 };
 
 /* Where a command wants its format stored, and the set of those that it has. */
@@ -53,6 +54,8 @@ int take_columns(const struct flag *flag, const char *value, char **error);
 	{ 'o', "output", "FORMAT", "table (default), wide, or json: an object per line", \
 	  take_output, \
 	  &(struct output_choice){ &(listing)->output, OFFER(TABLE) | OFFER(WIDE) | OFFER(JSON) } }, \
+	NO_HEADERS_FLAG(listing)
+#define NO_HEADERS_FLAG(listing) \
 	{ 0, "no-headers", NULL, "leave out a table's headings", take_switch, &(listing)->no_headers }
 /* clang-format on */
 
