@@ -151,9 +151,13 @@ requests() {
 	grep -c url:/pods "$WORK/httpd.log"
 }
 
+has_requests() { # COUNT
+	[ "$(requests)" -ge "$1" ]
+}
+
 # busybox serves $WORK as the read-only port would.
 requests_to_a_kubelet() {
-	local server before start n
+	local server before start n sign
 
 	httpd -f -vv -p 127.0.0.1:10255 -h "$WORK" 2>"$WORK/httpd.log" &
 	server=$!
@@ -169,6 +173,22 @@ requests_to_a_kubelet() {
 	check_named 'new workloads prompt a request long before the next poll' "$PID" team/pod-139/app-1
 	check '40 that are not listed cause at most a request a second' \
 		test $(($(requests) - before)) -le $((SECONDS - start + 2))
+	stop_daemon
+
+	# The pauses double from a second, so after the fourth request the next is 8 s away.
+	before=$(requests)
+	start_daemon --kubelet http://127.0.0.1:10255 --poll-interval 600
+	await 30 has_requests $((before + 4))
+	for sign in cgroup 'log folder'; do
+		pick $((++n)) && pods_file && cp "$WORK"/pods{.json,}
+		before=$(requests)
+		case $sign in
+		cgroup) mkdir "/sys/fs/cgroup/kubepods/burstable/pod$POD_UID" ;;
+		*) mkdir "$ROOT/var/log/pods/team_${POD}_$POD_UID" ;;
+		esac
+		check "a new pod's $sign prompts a request before any container runs" \
+			await 4 has_requests $((before + 1))
+	done
 	stop_daemon
 
 	kill -STOP "$server"

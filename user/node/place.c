@@ -73,8 +73,7 @@ const char *find_container_id(const char *path)
 	return NULL;
 }
 
-/* Whether @prefix leads into a tree that is handed to a container, a machine or a user. */
-static bool is_delegated(const char *prefix)
+bool is_delegated(const char *prefix)
 {
 	static const char *const starts[] = {
 		"/user.slice",	  "/user@",	      "/lxc",

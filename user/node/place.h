@@ -39,5 +39,7 @@ static inline bool place_is_ours(const struct place *place)
 {
 	return place->kind == PLACE_ELSEWHERE || place->kind == PLACE_EXPECTED;
 }
+/* Whether @prefix leads into a tree that is handed to a container, a machine or a user. */
+bool is_delegated(const char *prefix);
 
 #endif /* KCG_PLACE_H */

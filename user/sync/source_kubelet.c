@@ -5,6 +5,8 @@
  */
 #include <curl/curl.h>
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -19,10 +21,13 @@
 #include "kube/splitter.h"
 #include "node/kubelet_config.h"
 #include "shared/clock.h"
+#include "sync/arrivals.h"
 #include "sync/source.h"
 
-/* However many workloads appear, the kubelet gets no more than one request in this time. */
+/* However many workloads appear, they cause no more than one request in this time. */
 #define HURRY_MS 1000
+/* A new pod is asked about at once, after this pause or twice the last request's time. */
+#define ARRIVAL_MS 50
 #define BACKOFF_MAX_MS 15000
 /* Without credentials, a refusal or a failure of TLS is the usual state, and will last. */
 #define ANONYMOUS_BACKOFF_MAX_MS 300000
@@ -46,17 +51,19 @@ struct kubelet {
 	bool threaded;
 	pthread_t thread;
 	atomic_bool stop;
+	int hurry_fd; /* an eventfd that wakes the thread */
 
 	/* Only for whoever makes the requests. */
 	struct client *client;
 	struct node node;
+	struct arrivals arrivals;
+	bool has_arrival; /* the next request is for a new pod */
+	bool was_in_vain; /* such a request brought no new pod, nor has any since */
 	int64_t configz_due;
 	char *configz_error;
 	struct fault configz_fault;
 
 	pthread_mutex_t lock; /* for the rest */
-	pthread_cond_t wake;
-	bool hurried;
 	struct result result;
 };
 
@@ -190,7 +197,11 @@ static struct fault ask(struct kubelet *kubelet)
 	}
 	/* After a failure it may be a new kubelet, with a new configuration. */
 	if (fault.kind)
-		kubelet->configz_due = 0;
+		kubelet->configz_due = kubelet->arrivals.walk_due = 0;
+	if (pods && kubelet->threaded)
+		kubelet->was_in_vain = !arrivals_know(&kubelet->arrivals, pods) &&
+				       (kubelet->has_arrival || kubelet->was_in_vain);
+	kubelet->has_arrival = false;
 	report(kubelet, pods, fault, error);
 	free(error);
 	if (!fault.kind && wants_configz(kubelet)) {
@@ -220,24 +231,28 @@ static int64_t longest_gap(const struct kubelet *kubelet, struct fault fault)
 	return MAX(interval, MIN(3 * interval, BACKOFF_MAX_MS));
 }
 
-/* Sleep for @gap ms, which hurry() shortens to @shortest. Return: the gap that it came to. */
-static int64_t pause_for(struct kubelet *kubelet, int64_t gap, int64_t shortest, bool may_hurry)
+/*
+ * Sleep for @gap ms. hurry() makes that @hurried, for this gap and as the start of the
+ * next ones. A new pod ends the sleep after @soonest. Return: the gap that it came to.
+ */
+static int64_t pause_for(struct kubelet *kubelet, int64_t gap, int64_t hurried, int64_t soonest)
 {
-	int64_t start = now_ms();
+	struct pollfd fds[] = { { kubelet->hurry_fd, POLLIN, 0 },
+				{ kubelet->arrivals.fd, POLLIN, 0 } };
+	int64_t start = now_ms(), end = start + gap, left;
+	eventfd_t count;
 
-	pthread_mutex_lock(&kubelet->lock);
-	for (;;) {
-		struct timespec until;
-
-		if (kubelet->hurried && may_hurry)
-			gap = shortest;
-		kubelet->hurried = false;
-		if (kubelet->stop || now_ms() >= start + gap)
-			break;
-		until = (struct timespec){ (start + gap) / 1000, (start + gap) % 1000 * 1000000 };
-		pthread_cond_timedwait(&kubelet->wake, &kubelet->lock, &until);
+	while (!kubelet->stop && (left = end - now_ms()) > 0) {
+		poll(fds, ARRAY_SIZE(fds), MIN(left, INT_MAX));
+		if (fds[0].revents && !eventfd_read(kubelet->hurry_fd, &count)) {
+			gap = hurried;
+			end = MIN(end, start + hurried);
+		}
+		if (fds[1].revents && arrivals_take(&kubelet->arrivals)) {
+			kubelet->has_arrival = true;
+			end = MIN(end, start + soonest);
+		}
 	}
-	pthread_mutex_unlock(&kubelet->lock);
 	return gap;
 }
 
@@ -262,16 +277,22 @@ static void *poll_kubelet(void *context)
 
 	while (!kubelet->stop) {
 		struct fault fault;
+		int64_t start, soonest;
 
 		if (!worked)
 			detect(kubelet);
+		start = now_ms();
 		fault = ask(kubelet);
 		if (is_stream(kubelet->given.value[SET_PODS_FILE]))
 			break;
 		gap = worked != !fault.kind || !gap ? shortest :
 						      MIN(2 * gap, longest_gap(kubelet, fault));
 		worked = !fault.kind;
-		gap = pause_for(kubelet, gap, shortest, worked);
+		soonest = MAX(kubelet->was_in_vain ? shortest : ARRIVAL_MS, 2 * (now_ms() - start));
+		if (worked)
+			arrivals_watch(&kubelet->arrivals, &kubelet->node);
+		gap = worked ? pause_for(kubelet, gap, shortest, soonest) :
+			       pause_for(kubelet, gap, gap, gap);
 	}
 	return NULL;
 }
@@ -318,16 +339,12 @@ static void kubelet_hurry(struct source *source)
 {
 	struct kubelet *kubelet = (struct kubelet *)source;
 
-	pthread_mutex_lock(&kubelet->lock);
-	kubelet->hurried = true;
-	pthread_cond_signal(&kubelet->wake);
-	pthread_mutex_unlock(&kubelet->lock);
+	eventfd_write(kubelet->hurry_fd, 1);
 }
 
 static struct source *kubelet_open(const struct settings *given, bool watch)
 {
 	struct kubelet *kubelet = xcalloc(1, sizeof(*kubelet));
-	pthread_condattr_t monotonic;
 
 	/* Neither library may be first used by two threads at once. */
 	curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -335,12 +352,12 @@ static struct source *kubelet_open(const struct settings *given, bool watch)
 	settings_copy(&kubelet->given, given);
 	kubelet->client = client_new(&kubelet->stop);
 	pthread_mutex_init(&kubelet->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&kubelet->wake, &monotonic);
 	kubelet->threaded = watch;
 	kubelet->source.fd = watch ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
-	if (watch && (kubelet->source.fd < 0 ||
+	kubelet->hurry_fd = watch ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	if (watch)
+		arrivals_open(&kubelet->arrivals);
+	if (watch && (kubelet->source.fd < 0 || kubelet->hurry_fd < 0 ||
 		      (errno = pthread_create(&kubelet->thread, NULL, poll_kubelet, kubelet)))) {
 		log_msg("can't start the kubelet's client: %s; raise the limits on files and tasks",
 			strerror(errno));
@@ -357,6 +374,8 @@ static void kubelet_close(struct source *source)
 	if (kubelet->threaded) {
 		kubelet_hurry(source);
 		pthread_join(kubelet->thread, NULL);
+		arrivals_close(&kubelet->arrivals);
+		close(kubelet->hurry_fd);
 		close(source->fd);
 	}
 	pod_list_free(kubelet->result.pods);
