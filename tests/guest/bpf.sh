@@ -31,7 +31,7 @@ run_daemon() { # COMMAND...
 }
 
 serves() {
-	local ended
+	local ended from_table from_proc
 
 	pick 1 && log_link && spawn "/kubepods/burstable/pod$POD_UID/$ID"
 	running=$PID
@@ -40,7 +40,11 @@ serves() {
 	check 'and say why not the module' has_metric '^kcgmap_backend_passed_over\{name="module",reason="[a-z]'
 	check 'doctor names the table' doctor_says 'the BPF table'
 	check_named 'a container from before the daemon is named' "$running" team/pod-1/app-1
+	check_match 'a user outside the group is told of it' "not the BPF table.*'group'" \
+		"$(setpriv --reuid 65534 --clear-groups --regid 65534 kcgmap ps 2>&1)"
 	check_match 'ps lists it' "$running .*pod-1" "$(kcgmap ps 2>&1)"
+	pick 3 && spawn "/kubepods/pod$POD_UID/$ID/below" && spawn $'/a b\\\x7f\xc2\x9b\xff\xc3\xa9/kubepods/pod'"$POD_UID"
+	from_table=$(kcgmap ps -o proc)
 	check 'the names file still serves readers of /proc' await 20 grep -q pod-1 /run/kcgmap/names
 
 	pick 2 && log_link && spawn "/kubepods/burstable/pod$POD_UID/$ID"
@@ -53,6 +57,14 @@ serves() {
 	stop_daemon
 	check 'the programs outlive the daemon' test -e $PINS/table
 	check 'doctor says that no daemon serves' doctor_says 'no daemon serves'
+
+	from_proc=$(kcgmap ps -o proc 2>/dev/null)
+	insmod /kcgmap/kcgmap.ko && sync_files
+	check_match 'the text has names' "$running.*team.pod-1.app-1.1" "$(</proc/kcgmap)"
+	check_eq 'ps -o proc prints it' "$(</proc/kcgmap)" "$(kcgmap ps -o proc)"
+	check_eq 'from the BPF table too, with other ids' "$(cut -f1-8,10 /proc/kcgmap)" "$(cut -f1-8,10 <<<"$from_table")"
+	check_eq 'and from /proc' "$(cut -f1-8,10 /proc/kcgmap)" "$(cut -f1-8,10 <<<"$from_proc")"
+	rmmod kcgmap
 }
 
 goes_without() { # NAME REASON COMMAND...
@@ -69,7 +81,10 @@ new_node /sys/fs/cgroup
 rmmod kcgmap
 unset KCGMAP_BPF
 mount -t bpf bpf /sys/fs/bpf
+# Talos and Bottlerocket have the kernel rewrite the constants of all programs.
+echo 2 >/proc/sys/net/core/bpf_jit_harden
 serves
+echo 0 >/proc/sys/net/core/bpf_jit_harden
 goes_without 'turned off' 'the setting bpf is false' kcgmap sync --bpf=false
 
 # A daemon in a pod has no hostPID, and only the capabilities that the chart gives it.
