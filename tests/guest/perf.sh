@@ -248,7 +248,7 @@ check_top_modes() {
 
 	out=$(kcgmap top -d 0.3 -n shop --by qos | head -n 3; echo "${PIPESTATUS[0]}")
 	check_match 'top in a pipe prints plain tables and ends with its reader' \
-		$'^# [^\e]* 0 lost[^\e]*\nQOS +CPU +SAMPLES\nBurstable +[0-9.]+% +[0-9]+\n141$' "$out"
+		$'^# [^\e]* 0 lost[^\e]*\nQOS +CPU +SAMPLES +CPU-WAIT +IO-WAIT +MEM-WAIT\nBurstable +[0-9.]+% +[0-9]+( +[0-9]+%){3}\n141$' "$out"
 	kcgmap top -d 0.5 -F 5000 -o json >lost.json &
 	pid=$!
 	await 30 test -s lost.json

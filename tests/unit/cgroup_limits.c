@@ -12,7 +12,7 @@
 #include <cmocka.h>
 
 #include "base/alloc.h"
-#include "node/limits.h"
+#include "node/pressure.h"
 
 static void put(const char *path, const char *text)
 {
@@ -73,6 +73,35 @@ static void test_v1_with_and_without_swap_accounting(void **state)
 	expect(memory, "/pod", want);
 }
 
+static void test_pressure_and_io(void **state)
+{
+	struct cgroup_mount hybrid[] = { { "top", "/", "/", NULL },
+					 { "top", "/", "/", "rw,blkio" } };
+	const struct cgroup_mounts v2 = { hybrid, 1, NULL }, both = { hybrid, 2, NULL };
+	const struct cgroup_mounts v1 = { hybrid + 1, 1, NULL };
+	int64_t bytes[NR_DIRECTIONS];
+
+	(void)state;
+	put("top/pod/io.pressure", "some avg10=1.00 avg60=0.00 avg300=0.00 total=5000000000\n"
+				   "full avg10=0.00 avg60=0.00 avg300=0.00 total=7");
+	assert_int_equal(pressure_of_cgroup(&both, "/pod", RESOURCE_IO), 5000000000);
+	assert_int_equal(pressure_of_cgroup(&v1, "/pod", RESOURCE_IO), LIMIT_NOT_AVAILABLE);
+	assert_int_equal(pressure_of_cgroup(&v2, "/pod", RESOURCE_CPU), LIMIT_NOT_AVAILABLE);
+
+	io_of_cgroup(&v2, "/pod", bytes);
+	assert_int_equal(bytes[IO_READ], LIMIT_NOT_AVAILABLE);
+	put("top/pod/io.stat",
+	    "900:0 rbytes=1 wbytes=20 dbytes=300\n900:1 \n900:2 rbytes=2 wbytes=0");
+	io_of_cgroup(&v2, "/pod", bytes);
+	assert_int_equal(bytes[IO_READ], 3);
+	assert_int_equal(bytes[IO_WRITE], 20);
+	put("top/pod/blkio.throttle.io_service_bytes_recursive",
+	    "900:0 Read 4\n900:0 Write 50\n900:0 Sync 54\n900:0 Total 54\nTotal 54");
+	io_of_cgroup(&both, "/pod", bytes);
+	assert_int_equal(bytes[IO_READ], 4);
+	assert_int_equal(bytes[IO_WRITE], 50);
+}
+
 static void expect_text(char *got, const char *want)
 {
 	assert_string_equal(got, want);
@@ -116,6 +145,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_v2_takes_the_lowest),
 		cmocka_unit_test(test_v1_with_and_without_swap_accounting),
+		cmocka_unit_test(test_pressure_and_io),
 		cmocka_unit_test(test_formats),
 	};
 

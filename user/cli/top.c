@@ -1,17 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "base/alloc.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "top/top.h"
 
 static const char usage[] =
 	"Usage: kcgmap top [OPTION...]\n"
-	"Show CPU use by pod as it happens; 100% is one CPU. It samples every CPU, so\n"
-	"short-lived processes count. Needs root or CAP_PERFMON.\n";
+	"Show CPU use by pod as it happens, and who waits; 100% is one CPU. It samples every\n"
+	"CPU, so short-lived processes count. Needs root or CAP_PERFMON.\n";
+
+static int take_input(const struct flag *flag, const char *value, char **error __always_unused)
+{
+	struct top_request *top = flag->target;
+
+	top->inputs[top->nr_inputs++] = value;
+	return 0;
+}
+
+static int run(struct top_request *top, const char *command)
+{
+	if (!top->nr_inputs)
+		return top_run(top);
+	if (filter_is_active(&top->filter))
+		return log_usage(command,
+				 "saved updates can't be filtered; give filters on the nodes");
+	return top_merge(top);
+}
 
 int cmd_top(int argc, char **argv)
 {
 	/* A prime, so as not to keep step with anything periodic. */
-	struct top_request top = { .seconds = 2, .frequency = 997 };
+	struct top_request top = { .seconds = 2,
+				   .frequency = 997,
+				   .inputs = xcalloc(argc, sizeof(*top.inputs)) };
 	enum output output = OUTPUT_TABLE;
 	const struct flag flags[] = {
 		{ 0, "by", "KEY,...", COLUMN_KEYS "\n(default pod)", take_columns, &top.columns },
@@ -26,6 +48,8 @@ int cmd_top(int argc, char **argv)
 		  &top.batch },
 		{ 'o', "output", "FORMAT", "table (default), or json: a line per update",
 		  take_output, &(struct output_choice){ &output, OFFER(TABLE) | OFFER(JSON) } },
+		{ 'i', "input", "FILE", "add up saved JSON updates instead; give it for each node",
+		  take_input, &top },
 		SAMPLE_FILTER_FLAGS(&top.filter),
 		{},
 	};
@@ -38,7 +62,8 @@ int cmd_top(int argc, char **argv)
 	if (!top.columns.count)
 		columns_parse(&top.columns, "pod", NULL);
 	if (status == KEEP_GOING)
-		status = top_run(&top);
+		status = run(&top, argv[0]);
+	free(top.inputs);
 	columns_free(&top.columns);
 	filter_free(&top.filter);
 	return status;

@@ -105,25 +105,36 @@ bool column_is_unknown(const struct columns *columns, size_t column,
 	return !strcmp(name, "top-owner") && !top_owner_is_known(origin);
 }
 
+char *cell_text(const struct columns *columns, size_t column, const struct cell *cell)
+{
+	const char *name = columns->name[column];
+	char *text = xstrdup(cell->value), *marked;
+
+	if (!text && !strcmp(name, "pod"))
+		text = xstrdup(cell->pod_uid);
+	if (!text && !strcmp(name, "container") && cell->container_id)
+		text = xstrndup(cell->container_id, SHORT_ID_LEN);
+	/* These pods get a row of their own, apart from those that are known to have no value. */
+	if (!text && cell->unknown)
+		text = xstrdup("?");
+	if (column || cell->kind == ORIGIN_POD)
+		return text;
+	marked = xasprintf("[%s]%s", origin_kind_names[cell->kind], text ?: "");
+	free(text);
+	return marked;
+}
+
 char *column_text(const struct columns *columns, size_t column, const struct subject *subject)
 {
 	const struct kcgmap_workload *origin = subject->origin;
-	char *text = column_value(columns, column, subject), *marked;
-	enum origin_kind kind = origin_kind(origin);
-	const char *name = columns->name[column];
+	char *value = column_value(columns, column, subject), *text;
 
-	if (!text && !strcmp(name, "pod"))
-		text = xstrdup(origin->pod_uid);
-	if (!text && !strcmp(name, "container") && origin->container_id)
-		text = xstrndup(origin->container_id, SHORT_ID_LEN);
-	/* These pods get a row of their own, apart from those that are known to have no value. */
-	if (!text && column_is_unknown(columns, column, origin))
-		text = xstrdup("?");
-	if (column || kind == ORIGIN_POD)
-		return text;
-	marked = xasprintf("[%s]%s", origin_kind_names[kind], text ?: "");
-	free(text);
-	return marked;
+	text = cell_text(columns, column,
+			 &(struct cell){ origin_kind(origin), value,
+					 column_is_unknown(columns, column, origin),
+					 origin->pod_uid, origin->container_id });
+	free(value);
+	return text;
 }
 
 /* NULL where "-" is the plain truth, or where the row's mark, such as [unnamed], explains it. */

@@ -37,6 +37,17 @@ char *column_value(const struct columns *columns, size_t column, const struct su
 /* What to show for it: also an id in place of a name, and first a mark for what is no named pod. */
 char *column_text(const struct columns *columns, size_t column, const struct subject *subject);
 
+/* What that text is made of, for a caller who has a saved row and no subject. */
+struct cell {
+	enum origin_kind kind;
+	const char *value;
+	bool unknown;
+	const char *pod_uid;
+	const char *container_id;
+};
+
+char *cell_text(const struct columns *columns, size_t column, const struct cell *cell);
+
 /*
  * Where a column shows "-" for @subject though a value belongs there, add @samples to the
  * reason. @gaps goes from the end of a sentence to a uint64_t.

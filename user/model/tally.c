@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/str.h"
 #include "base/text.h"
 #include "model/tally.h"
 
@@ -20,19 +21,29 @@ int weight_compare(const struct weight *a, const struct weight *b)
 	return (a->samples < b->samples) - (a->samples > b->samples);
 }
 
-static struct row *find_row(struct tally *tally, const struct subject *subject)
+static void release_row(void *value)
 {
-	char *key = xasprintf("%d", origin_kind(subject->origin));
+	struct row *row = value;
+
+	for (size_t i = 0; i < MAX_COLUMNS; i++) {
+		free(row->value[i]);
+		free(row->text[i]);
+	}
+	free(row->pod_uid);
+	free(row->container_id);
+	dict_clear(&row->symbols, NULL);
+}
+
+static struct row *find_row(struct tally *tally, const struct row *like)
+{
+	char *key = xasprintf("%d", like->kind);
 	struct row *row;
 
 	for (size_t i = 0; i < tally->columns->count; i++) {
-		char *text = column_text(tally->columns, i, subject), *cell = text_column(text);
-		char *longer = xasprintf("%s %s", key, cell);
+		char *cell = text_column(like->text[i]);
 
-		free(text);
+		set_string(&key, "%s %s", key, cell);
 		free(cell);
-		free(key);
-		key = longer;
 	}
 	row = dict_get_text(&tally->rows, key, sizeof(*row));
 	free(key);
@@ -47,28 +58,81 @@ static void keep_if_same(char **common, const char *value)
 	}
 }
 
+/* Takes over what @added owns, and fills in its texts. */
+static struct row *add_row(struct tally *tally, struct row *added)
+{
+	size_t nr_rows = tally->rows.count;
+	struct row *row;
+
+	for (size_t i = 0; i < tally->columns->count; i++)
+		added->text[i] = cell_text(tally->columns, i,
+					   &(struct cell){ added->kind, added->value[i],
+							   added->unknown[i], added->pod_uid,
+							   added->container_id });
+	weight_add(&tally->total, &added->weight);
+	row = find_row(tally, added);
+	if (tally->rows.count > nr_rows) {
+		*row = *added;
+		return row;
+	}
+	keep_if_same(&row->pod_uid, added->pod_uid);
+	keep_if_same(&row->container_id, added->container_id);
+	weight_add(&row->weight, &added->weight);
+	release_row(added);
+	return row;
+}
+
 struct row *tally_add(struct tally *tally, const struct subject *subject,
 		      const struct weight *weight)
 {
 	const struct kcgmap_workload *origin = subject->origin;
-	size_t nr_rows = tally->rows.count;
-	struct row *row = find_row(tally, subject);
+	struct row row = { .kind = origin_kind(origin),
+			   .pod_uid = xstrdup(origin->pod_uid),
+			   .container_id = xstrdup(origin->container_id),
+			   .weight = *weight };
 
-	if (tally->rows.count > nr_rows) {
-		row->kind = origin_kind(origin);
-		row->pod_uid = xstrdup(origin->pod_uid);
-		row->container_id = xstrdup(origin->container_id);
-		for (size_t i = 0; i < tally->columns->count; i++) {
-			row->value[i] = column_value(tally->columns, i, subject);
-			row->text[i] = column_text(tally->columns, i, subject);
-			row->unknown[i] = column_is_unknown(tally->columns, i, origin);
-		}
+	for (size_t i = 0; i < tally->columns->count; i++) {
+		row.value[i] = column_value(tally->columns, i, subject);
+		row.unknown[i] = column_is_unknown(tally->columns, i, origin);
 	}
-	keep_if_same(&row->pod_uid, origin->pod_uid);
-	keep_if_same(&row->container_id, origin->container_id);
-	weight_add(&row->weight, weight);
-	weight_add(&tally->total, weight);
-	return row;
+	return add_row(tally, &row);
+}
+
+static bool array_has(const json_t *array, const char *text)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (same_text(value_text(json_array_get(array, i)), text))
+			return true;
+	return false;
+}
+
+struct row *tally_add_json(struct tally *tally, const json_t *json, uint64_t period, char **error)
+{
+	const json_t *samples = json_object_get(json, "samples");
+	struct row row = { .weight = { json_integer_value(samples), period } };
+
+	while (row.kind < NR_ORIGIN_KINDS &&
+	       !same_text(member_text(json, "kind"), origin_kind_names[row.kind]))
+		row.kind++;
+	if (row.kind == NR_ORIGIN_KINDS || !json_is_integer(samples) ||
+	    json_integer_value(samples) < 0) {
+		set_error(error, 0, "a row lacks its kind or its number of samples");
+		return NULL;
+	}
+	for (size_t i = 0; i < tally->columns->count; i++) {
+		const char *name = tally->columns->name[i];
+
+		if (!json_object_get(json, name)) {
+			set_error(error, 0, "its rows have no %s; give the same --by", name);
+			release_row(&row);
+			return NULL;
+		}
+		row.value[i] = xstrdup(value_text(json_object_get(json, name)));
+		row.unknown[i] = array_has(json_object_get(json, "not_known"), name);
+	}
+	row.pod_uid = xstrdup(member_text(json, "pod_uid"));
+	row.container_id = xstrdup(member_text(json, "container_id"));
+	return add_row(tally, &row);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -89,19 +153,6 @@ const struct row **tally_sorted(const struct tally *tally)
 		rows[i] = dict_at(&tally->rows, i);
 	qsort(rows, tally->rows.count, sizeof(*rows), compare_rows);
 	return rows;
-}
-
-static void release_row(void *value)
-{
-	struct row *row = value;
-
-	for (size_t i = 0; i < MAX_COLUMNS; i++) {
-		free(row->value[i]);
-		free(row->text[i]);
-	}
-	free(row->pod_uid);
-	free(row->container_id);
-	dict_clear(&row->symbols, NULL);
 }
 
 void tally_clear(struct tally *tally)

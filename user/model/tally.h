@@ -56,6 +56,8 @@ struct tally {
 /* Return: the row that @subject belongs in. */
 struct row *tally_add(struct tally *tally, const struct subject *subject,
 		      const struct weight *weight);
+/* The same for what row_to_json() has written. Return: NULL and *@error if @json is no such row. */
+struct row *tally_add_json(struct tally *tally, const json_t *json, uint64_t period, char **error);
 
 /* All tally->rows.count rows, by kind and then heaviest first. The caller frees the array. */
 const struct row **tally_sorted(const struct tally *tally);

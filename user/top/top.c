@@ -96,30 +96,71 @@ static void add_share(struct interval *interval, const struct subject *subject,
 	const struct columns *columns = interval->tally.columns;
 	const struct row *row = tally_add(&interval->tally, subject, weight);
 
-	column_gaps_add(&interval->gaps, columns, subject, weight->samples);
-	quotas_add(&interval->quotas, row, subject->origin, columns_have(columns, "container"));
+	if (weight->samples)
+		column_gaps_add(&interval->notes, columns, subject, weight->samples);
+	strains_add(&interval->strains, row, subject->origin, columns_have(columns, "container"));
+}
+
+/* A pod that never got a CPU has no sample, and is the one that most needs a row. */
+static void add_unsampled(struct top *top)
+{
+	struct interval *interval = &top->interval;
+	const struct snapshot *all = &interval->strains.workloads;
+	struct dict sampled = { 0 };
+
+	for (size_t i = 0; i < top->shown.count; i++) {
+		const struct share *share = dict_at(&top->shown, i);
+
+		dict_get(&sampled, &share->answer, sizeof(share->answer), 0);
+	}
+	for (size_t i = 0; i < all->count; i++) {
+		const struct kcgmap_workload *w = all->workloads[i];
+
+		if (is_strained(&interval->strains, w) &&
+		    !dict_find(&sampled, &w->id, sizeof(w->id)) &&
+		    filter_keeps(&top->asked->filter, w, 0, &(struct left_out){ 0 }))
+			add_share(interval, &(struct subject){ w, this_node(), NULL },
+				  &(struct weight){ 0 });
+	}
+	dict_clear(&sampled, NULL);
+}
+
+static void note_left_out(struct interval *interval, const struct left_out *left_out)
+{
+	interval->left_out = left_out_total(left_out);
+	for (int what = 0; what < NR_MISSING; what++) {
+		char *text = xasprintf("were left out for lack of %s", missing_text(what));
+
+		if (left_out->count[what])
+			interval_note(interval, text, left_out->count[what]);
+		free(text);
+	}
 }
 
 static void regroup(struct top *top)
 {
 	struct interval *interval = &top->interval;
+	struct left_out left_out = { 0 };
 	const char *node = this_node();
 
 	tally_clear(&interval->tally);
-	quotas_forget_rows(&interval->quotas);
-	dict_clear(&interval->gaps, NULL);
-	memset(interval->kinds, 0, sizeof(interval->kinds));
-	interval->left_out = (struct left_out){ 0 };
+	strains_forget_rows(&interval->strains);
+	dict_clear(&interval->notes, NULL);
+	interval->samples = interval->idle = interval->unknown = 0;
 	for (size_t i = 0; i < top->shown.count; i++) {
 		const struct share *share = dict_at(&top->shown, i);
 		const struct kcgmap_workload *origin = share_origin(share);
 		const struct weight weight = { share->samples, share->samples * period_ns(top) };
 
-		interval->kinds[origin_kind(origin)] += share->samples;
-		if (filter_keeps(&top->asked->filter, origin, share->samples, &interval->left_out))
+		interval->samples += share->samples;
+		interval->idle += origin == &origin_idle ? share->samples : 0;
+		interval->unknown += origin == &origin_unknown ? share->samples : 0;
+		if (filter_keeps(&top->asked->filter, origin, share->samples, &left_out))
 			add_share(interval, &(struct subject){ origin, node, share->comm },
 				  &weight);
 	}
+	add_unsampled(top);
+	note_left_out(interval, &left_out);
 }
 
 static void redraw(struct top *top)
@@ -202,7 +243,7 @@ static void end_interval(struct top *top, uint64_t elapsed_ns)
 	top->interval.losses = top->losses;
 	top->losses = (struct sampler_losses){ 0 };
 	top->interval.elapsed_ns = elapsed_ns;
-	quotas_update(&top->interval.quotas, top->map);
+	strains_update(&top->interval.strains, top->map);
 	top->interval.nr_cpus = sampler_rescan(top->sampler);
 	regroup(top);
 }
@@ -224,7 +265,7 @@ static void loop(struct top *top)
 		if (top->asked->json) {
 			view_json(&top->interval, stdout);
 			if (!done)
-				column_gaps_print(&top->interval.gaps, "kcgmap: ", stderr);
+				column_gaps_print(&top->interval.notes, "kcgmap: ", stderr);
 		} else if (top->asked->batch) {
 			fputs(done ? "\n" : "", stdout);
 			view_text(&top->interval, stdout);
@@ -264,7 +305,7 @@ static int run(struct top *top)
 	if (!top->map)
 		return EXIT_FAILURE;
 	top->signal_fd = catch_signals(!top->asked->batch);
-	quotas_update(&top->interval.quotas, top->map);
+	strains_update(&top->interval.strains, top->map);
 	top->sampler = sampler_open(period_ns(top), columns_have(&top->asked->columns, "comm"));
 	if (!top->sampler)
 		return EXIT_FAILURE;
@@ -288,9 +329,7 @@ int top_run(struct top_request *request)
 	struct top top = { .asked = request, .signal_fd = -1 };
 	int status = run(&top);
 
-	tally_clear(&top.interval.tally);
-	quotas_free(&top.interval.quotas);
-	dict_clear(&top.interval.gaps, NULL);
+	interval_free(&top.interval);
 	dict_clear(&top.counting, names_release);
 	dict_clear(&top.shown, names_release);
 	sampler_close(top.sampler);

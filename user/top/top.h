@@ -15,9 +15,12 @@ struct top_request {
 	double count; /* 0 for no end */
 	bool batch;
 	bool json;
+	const char **inputs; /* for top_merge() */
+	size_t nr_inputs;
 };
 
-/* Return: the exit status. */
+/* Show this node, or the sum of other nodes' saved updates. Both return the exit status. */
 int top_run(struct top_request *request);
+int top_merge(const struct top_request *request);
 
 #endif /* KCG_TOP_H */

@@ -19,21 +19,25 @@
 
 static struct termios saved;
 
-static uint64_t all_samples(const struct interval *interval)
+void interval_note(struct interval *interval, const char *text, uint64_t samples)
 {
-	uint64_t samples = 0;
+	*(uint64_t *)dict_get_text(&interval->notes, text, sizeof(samples)) += samples;
+}
 
-	for (int kind = 0; kind < NR_ORIGIN_KINDS; kind++)
-		samples += interval->kinds[kind];
-	return samples;
+void interval_free(struct interval *interval)
+{
+	tally_clear(&interval->tally);
+	strains_free(&interval->strains);
+	dict_clear(&interval->notes, NULL);
+	dict_clear(&interval->nodes, NULL);
 }
 
 /* Of the samples that found a CPU busy. */
 static double unattributed_percent(const struct interval *interval)
 {
-	uint64_t busy = all_samples(interval) - interval->kinds[ORIGIN_IDLE];
+	uint64_t busy = interval->samples - interval->idle;
 
-	return busy ? 100.0 * interval->kinds[ORIGIN_UNKNOWN] / busy : 0;
+	return busy ? 100.0 * interval->unknown / busy : 0;
 }
 
 /* 100 is one CPU. */
@@ -50,101 +54,191 @@ static void format_time(char *text, size_t size, const char *format,
 	strftime(text, size, format, convert(&now));
 }
 
-/* Without the CPU controller, or where its files are out of sight, there is nothing to show. */
-static bool knows_limits(const struct interval *interval, const struct row **rows)
+/* A group of columns is left out where the node has none of its figures. */
+struct layout {
+	bool nodes, limits, pressure, io;
+};
+
+static struct layout choose_layout(const struct interval *interval, const struct row **rows)
 {
-	for (size_t i = 0; i < interval->tally.rows.count; i++)
-		if (quotas_of_row(&interval->quotas, rows[i]).millicpus != LIMIT_NOT_AVAILABLE)
-			return true;
-	return false;
+	struct layout layout = { .nodes = interval->nodes.count };
+
+	for (size_t i = 0; i < interval->tally.rows.count; i++) {
+		struct strain strain = strains_of_row(&interval->strains, rows[i]);
+
+		layout.limits |= strain.quota.millicpus != LIMIT_NOT_AVAILABLE;
+		layout.pressure |= strain.pressure[RESOURCE_CPU] >= 0;
+		layout.io |= strain.io_bytes[IO_READ] >= 0;
+	}
+	return layout;
 }
 
-static void add_limit_cells(struct table *table, struct bandwidth quota)
+static void add_columns(struct table *table, struct layout layout)
 {
-	char *limit = limit_format_millicpus(quota.millicpus);
+	if (layout.nodes)
+		table_column(table, ">NODES");
+	table_column(table, ">CPU");
+	table_column(table, ">SAMPLES");
+	if (layout.limits) {
+		table_column(table, ">LIMIT");
+		table_column(table, ">THROTTLED");
+	}
+	if (layout.pressure) {
+		table_column(table, ">CPU-WAIT");
+		table_column(table, ">IO-WAIT");
+		table_column(table, ">MEM-WAIT");
+	}
+	if (layout.io) {
+		table_column(table, ">READ/S");
+		table_column(table, ">WRITE/S");
+	}
+}
 
-	table_cell(table, quota.millicpus == LIMIT_NOT_AVAILABLE ? NULL : limit);
-	if (quota.periods)
-		table_cellf(table, "%.0f%%", 100.0 * quota.throttled / quota.periods);
-	else
+static void add_percent(struct table *table, double percent)
+{
+	if (percent < 0)
 		table_cell(table, NULL);
-	free(limit);
+	else
+		table_cellf(table, "%.0f%%", percent);
 }
 
-static void add_limit_json(json_t *row, struct bandwidth quota)
+/* Takes @text. */
+static void add_if_known(struct table *table, bool known, char *text)
 {
-	if (quota.millicpus == LIMIT_NOT_AVAILABLE)
-		return;
-	json_object_set_new(row, "cpu_limit_millicpus",
-			    quota.millicpus == LIMIT_NONE ? json_null() :
-							    json_integer(quota.millicpus));
-	json_object_set_new(row, "periods", json_integer(quota.periods));
-	json_object_set_new(row, "throttled_periods", json_integer(quota.throttled));
+	table_cell(table, known ? text : NULL);
+	free(text);
+}
+
+static void add_cells(struct table *table, struct layout layout, const struct interval *interval,
+		      const struct row *row)
+{
+	struct strain strain = strains_of_row(&interval->strains, row);
+	const struct bandwidth *quota = &strain.quota;
+	double seconds = (double)interval->elapsed_ns / NS_PER_SEC;
+
+	if (layout.nodes)
+		table_cellf(table, "%zu", strains_parts(&interval->strains, row)->count);
+	table_cellf(table, "%.1f%%", cpu_percent(interval, row));
+	table_cellf(table, "%" PRIu64, row->weight.samples);
+	if (layout.limits) {
+		add_if_known(table, quota->millicpus != LIMIT_NOT_AVAILABLE,
+			     limit_format_millicpus(quota->millicpus));
+		add_percent(table, quota->periods ? 100.0 * quota->throttled / quota->periods : -1);
+	}
+	for (int i = 0; layout.pressure && i < NR_RESOURCES; i++)
+		add_percent(table, strain.pressure[i]);
+	for (int i = 0; layout.io && i < NR_DIRECTIONS; i++)
+		add_if_known(table, strain.io_bytes[i] >= 0,
+			     limit_format_bytes(strain.io_bytes[i] / seconds));
+}
+
+static void print_first_line(const struct interval *interval, FILE *out)
+{
+	char now[32];
+
+	if (interval->nodes.count == 1) {
+		char *node = text_column(interval->nodes.entries[0]->key);
+
+		fprintf(out, "# node %s, ", node);
+		free(node);
+	} else if (interval->nodes.count) {
+		fprintf(out, "# %zu nodes, ", interval->nodes.count);
+	} else {
+		format_time(now, sizeof(now), "%T", localtime);
+		fprintf(out, "# %s  ", now);
+	}
+	fprintf(out,
+		"%d CPUs, %" PRIu64 " samples in %.1f s, %" PRIu64 " lost, %.1f%% unattributed%s\n",
+		interval->nr_cpus, interval->samples, (double)interval->elapsed_ns / NS_PER_SEC,
+		interval->losses.lost, unattributed_percent(interval),
+		interval->losses.throttles ? ", throttled: lower -F" : "");
 }
 
 void view_text(const struct interval *interval, FILE *out)
 {
 	const struct tally *tally = &interval->tally;
 	const struct row **rows = tally_sorted(tally);
-	bool with_limits = knows_limits(interval, rows);
+	struct layout layout = choose_layout(interval, rows);
 	struct table *table = table_new();
-	char now[32];
 
-	format_time(now, sizeof(now), "%T", localtime);
-	fprintf(out,
-		"# %s  %d CPUs, %" PRIu64 " samples in %.1f s, %" PRIu64
-		" lost, %.1f%% unattributed%s\n",
-		now, interval->nr_cpus, all_samples(interval),
-		(double)interval->elapsed_ns / NS_PER_SEC, interval->losses.lost,
-		unattributed_percent(interval),
-		interval->losses.throttles ? ", throttled: lower -F" : "");
-	left_out_print(&interval->left_out, "samples", "# ", out);
-	column_gaps_print(&interval->gaps, "# ", out);
+	print_first_line(interval, out);
+	column_gaps_print(&interval->notes, "# ", out);
 	columns_to_table(tally->columns, table);
-	table_column(table, ">CPU");
-	table_column(table, ">SAMPLES");
-	if (with_limits) {
-		table_column(table, ">LIMIT");
-		table_column(table, ">THROTTLED");
-	}
+	add_columns(table, layout);
 	for (size_t i = 0; i < tally->rows.count; i++) {
 		row_to_table(rows[i], tally->columns, table);
-		table_cellf(table, "%.1f%%", cpu_percent(interval, rows[i]));
-		table_cellf(table, "%" PRIu64, rows[i]->weight.samples);
-		if (with_limits)
-			add_limit_cells(table, quotas_of_row(&interval->quotas, rows[i]));
+		add_cells(table, layout, interval, rows[i]);
 	}
 	table_print(table, out);
 	table_free(table);
 	free(rows);
 }
 
-void view_json(const struct interval *interval, FILE *out)
+static json_t *rows_to_json(const struct interval *interval)
 {
 	const struct row **rows = tally_sorted(&interval->tally);
-	json_t *list = json_array(), *json;
-	char now[32];
+	json_t *list = json_array();
 
 	for (size_t i = 0; i < interval->tally.rows.count; i++) {
+		struct strain strain = strains_of_row(&interval->strains, rows[i]);
+		size_t nr_parts = strains_parts(&interval->strains, rows[i])->count;
 		json_t *row = row_to_json(rows[i], interval->tally.columns);
 
+		if (interval->nodes.count)
+			json_object_set_new(row, "nodes", json_integer(nr_parts));
 		json_object_set_new(row, "cpu_percent", json_real(cpu_percent(interval, rows[i])));
-		add_limit_json(row, quotas_of_row(&interval->quotas, rows[i]));
+		strain_to_json(row, &strain);
 		json_array_append_new(list, row);
 	}
+	free(rows);
+	return list;
+}
+
+static json_t *notes_to_json(const struct dict *notes)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < notes->count; i++) {
+		char *text = text_escape(notes->entries[i]->key, "");
+
+		json_object_set_new(object, text, json_integer(*(uint64_t *)dict_at(notes, i)));
+		free(text);
+	}
+	return object;
+}
+
+static void add_nodes(json_t *json, const struct dict *nodes)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < nodes->count; i++)
+		json_array_append_new(list, text_json(nodes->entries[i]->key));
+	if (nodes->count)
+		json_object_set(json, "nodes", list);
+	else
+		json_object_set_new(json, "node", text_json(this_node()));
+	json_decref(list);
+}
+
+void view_json(const struct interval *interval, FILE *out)
+{
+	json_t *json;
+	char now[32];
+
 	format_time(now, sizeof(now), "%FT%TZ", gmtime);
-	json = json_pack("{ss sf si sI sI sI sf sI so}", "time", now, "seconds",
+	json = json_pack("{ss sf si sI sI sI sI sI sf sI so so}", "time", now, "seconds",
 			 (double)interval->elapsed_ns / NS_PER_SEC, "cpus", interval->nr_cpus,
-			 "samples", (json_int_t)all_samples(interval), "lost",
-			 (json_int_t)interval->losses.lost, "throttles",
-			 (json_int_t)interval->losses.throttles, "unattributed_percent",
-			 unattributed_percent(interval), "left_out",
-			 (json_int_t)left_out_total(&interval->left_out), "rows", list);
-	json_object_set_new(json, "node", text_json(this_node()));
+			 "samples", (json_int_t)interval->samples, "idle_samples",
+			 (json_int_t)interval->idle, "unknown_samples",
+			 (json_int_t)interval->unknown, "lost", (json_int_t)interval->losses.lost,
+			 "throttles", (json_int_t)interval->losses.throttles,
+			 "unattributed_percent", unattributed_percent(interval), "left_out",
+			 (json_int_t)interval->left_out, "notes", notes_to_json(&interval->notes),
+			 "rows", rows_to_json(interval));
+	add_nodes(json, &interval->nodes);
 	json_dumpf(json, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
 	fputc('\n', out);
 	json_decref(json);
-	free(rows);
 }
 
 void screen_enter(void)

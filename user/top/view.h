@@ -3,22 +3,40 @@
 #ifndef KCG_TOP_VIEW_H
 #define KCG_TOP_VIEW_H
 
-#include "model/missing.h"
-#include "model/tally.h"
-#include "top/quotas.h"
 #include "top/sampler.h"
+#include "top/strain.h"
 
-/* @kinds counts all samples, @tally those that the filter keeps, @left_out those it can't judge. */
+/**
+ * struct interval - what one update shows
+ * @tally: the samples that the filter keeps
+ * @strains: what held its rows back
+ * @notes: why samples are left out or lack a value, as for column_gaps_add()
+ * @nodes: the names of the nodes that were merged; empty for this node alone
+ * @samples: all that were taken
+ * @idle: those of the idle task
+ * @unknown: those that no lookup placed
+ * @left_out: those that the filter couldn't judge
+ * @losses: what the kernel dropped
+ * @elapsed_ns: its length
+ * @nr_cpus: how many were sampled
+ */
 struct interval {
 	struct tally tally;
-	struct quotas quotas;
-	struct dict gaps; /* see column_gaps_add() */
-	uint64_t kinds[NR_ORIGIN_KINDS];
-	struct left_out left_out;
+	struct strains strains;
+	struct dict notes;
+	struct dict nodes;
+	uint64_t samples;
+	uint64_t idle;
+	uint64_t unknown;
+	uint64_t left_out;
 	struct sampler_losses losses;
 	uint64_t elapsed_ns;
 	int nr_cpus;
 };
+
+/* Add to the note "N samples @text". */
+void interval_note(struct interval *interval, const char *text, uint64_t samples);
+void interval_free(struct interval *interval);
 
 void view_text(const struct interval *interval, FILE *out);
 void view_json(const struct interval *interval, FILE *out);
