@@ -82,6 +82,11 @@ void contents_outline(struct contents *contents, int32_t pid, const char *path)
 		return;
 	contents->has_outline = true;
 	contents->lack = parse_outline(contents->own.fd, &contents->own.info);
+	/* The build id of what has overwritten it would lead a report to that file's names. */
+	if (!contents_are_intact(contents, contents->own.fd)) {
+		contents->own.info = (struct elf_info){ 0 };
+		contents->lack = LACK_CHANGED;
+	}
 	if (!contents->own.info.has_symtab)
 		contents->debug = open_debug_file(&contents->own.info, pid, path);
 }
@@ -100,16 +105,14 @@ static size_t copy_size(const struct elf_copy *copy)
 {
 	size_t size = 0;
 
-	for (size_t i = 0; copy && i < MAX_PARTS; i++)
+	for (size_t i = 0; i < MAX_PARTS; i++)
 		size += part_size(copy, i);
 	return size;
 }
 
-/* Move the parts between @copy's bytes and its descriptor. Return: whether all of them moved. */
-static bool move_parts(const struct elf_copy *copy, bool to_file)
+/* Move the parts between @bytes and @copy's descriptor. Return: whether all of them moved. */
+static bool move_parts(const struct elf_copy *copy, char *bytes, bool to_file)
 {
-	char *bytes = copy->bytes;
-
 	for (size_t i = 0; i < MAX_PARTS; i++) {
 		off_t offset = copy->info.parts[i].offset;
 		ssize_t size = part_size(copy, i);
@@ -122,10 +125,39 @@ static bool move_parts(const struct elf_copy *copy, bool to_file)
 	return true;
 }
 
-static bool save_copy(struct elf_copy *copy)
+/* Return: why it isn't saved, or LACK_UNLISTED. */
+static enum lack save_copy(struct elf_copy *copy, struct savings *savings)
 {
-	copy->bytes = xmalloc(copy_size(copy));
-	return move_parts(copy, false);
+	size_t size = copy_size(copy);
+	char *bytes = size <= MAX_SAVED_BYTES ? xmalloc(size) : NULL;
+	enum lack lack = LACK_TOO_BIG;
+
+	if (bytes && !move_parts(copy, bytes, false)) {
+		lack = LACK_UNREADABLE;
+	} else if (bytes && (savings->bytes + size <= MAX_SAVED_BYTES ||
+			     dict_find(&savings->copies, bytes, size))) {
+		copy->bytes = dict_intern(&savings->copies, bytes, size, sizeof(size_t));
+		savings->bytes += (*(size_t *)copy->bytes->value)++ ? 0 : size;
+		lack = LACK_UNLISTED;
+	}
+	free(bytes);
+	return lack;
+}
+
+static void drop_copy(const struct elf_copy *copy, struct savings *savings)
+{
+	if (copy && copy->bytes && !--*(size_t *)copy->bytes->value)
+		savings->bytes -= copy->bytes->len;
+}
+
+static bool is_used(void *nr_files)
+{
+	return *(size_t *)nr_files;
+}
+
+void savings_trim(struct savings *savings)
+{
+	dict_retain(&savings->copies, is_used);
 }
 
 static void close_copy(struct elf_copy *copy)
@@ -136,23 +168,17 @@ static void close_copy(struct elf_copy *copy)
 	}
 }
 
-void contents_save(struct contents *contents, size_t *saved)
+void contents_save(struct contents *contents, struct savings *savings)
 {
-	size_t size = copy_size(&contents->own) + copy_size(contents->debug);
-
 	if (contents->is_saved)
 		return;
-	if (contents->lack == LACK_UNLISTED && *saved + size > MAX_SAVED_BYTES)
-		contents->lack = LACK_TOO_BIG;
-	if (contents->lack == LACK_UNLISTED) {
-		if (!save_copy(&contents->own) || (contents->debug && !save_copy(contents->debug)))
-			contents->lack = LACK_UNREADABLE;
-		/* Asked afterwards, so that a write during the reading counts too. */
-		if (!contents_are_intact(contents, contents->own.fd))
-			contents->lack = LACK_CHANGED;
-		contents->saved_bytes = size;
-		*saved += size;
-	}
+	if (contents->lack == LACK_UNLISTED)
+		contents->lack = save_copy(&contents->own, savings);
+	if (contents->lack == LACK_UNLISTED && contents->debug)
+		contents->lack = save_copy(contents->debug, savings);
+	/* Asked afterwards, so that a write during the reading counts too. */
+	if (!contents_are_intact(contents, contents->own.fd))
+		contents->lack = LACK_CHANGED;
 	contents->is_saved = true;
 	contents->own.fd = -1;
 	close_copy(contents->debug);
@@ -164,7 +190,7 @@ static int open_copy(struct elf_copy *copy)
 	if (copy->fd >= 0)
 		return copy->fd;
 	copy->fd = memfd_create("symbols", MFD_CLOEXEC);
-	if (ftruncate(copy->fd, copy->size) || !move_parts(copy, true))
+	if (ftruncate(copy->fd, copy->size) || !move_parts(copy, (char *)copy->bytes->key, true))
 		close_copy(copy);
 	return copy->fd;
 }
@@ -208,13 +234,11 @@ const struct unwind_rule *contents_rule(struct contents *contents, uint64_t addr
 	return rules_at(rules, address);
 }
 
-void contents_free(struct contents *contents, size_t *saved)
+void contents_free(struct contents *contents, struct savings *savings)
 {
-	*saved -= contents->saved_bytes;
 	put_copies(contents);
 	close_copy(contents->debug);
-	if (contents->debug)
-		free(contents->debug->bytes);
+	drop_copy(&contents->own, savings);
+	drop_copy(contents->debug, savings);
 	free(contents->debug);
-	free(contents->own.bytes);
 }

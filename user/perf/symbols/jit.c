@@ -142,9 +142,13 @@ static void try_map(struct jit *jit, int folder, const char *prefix, int32_t pid
 
 static void look_at_map(struct jits *jits, struct jit *jit)
 {
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
 	if (jit->map_fd < 0 && jit->tmp_fd >= 0)
 		try_map(jit, jit->tmp_fd, "", jit->own_pid);
-	if (jit->map_fd >= 0 && jit_log_update(&jit->log, jit->map_fd, jits->saved))
+	if (jit->map_fd < 0)
+		jit->log.looked_ns = now_ns;
+	else if (jit_log_update(&jit->log, jit->map_fd, jits->saved))
 		jits->lively_until_ns = jit->lively_until_ns = jit->log.looked_ns + LIVELY_NS;
 }
 

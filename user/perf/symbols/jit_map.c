@@ -159,8 +159,10 @@ static void add_line(struct jit_map *map, void **tree, struct jit_line line,
 
 		if (old->line && is_same_code(old->line, &line))
 			return;
+		/* A line that came and went between two looks is certain at no time. */
 		if (old->line)
-			old->line->to_ns = batch->from_ns;
+			old->line->to_ns = old->line->known_ns < batch->from_ns ? batch->from_ns :
+										  0;
 		line.from_ns = batch->to_ns;
 		tdelete(old, tree, compare_patches);
 		add_patch(tree, (struct patch){ old->start, own.start, NULL });

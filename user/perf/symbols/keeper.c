@@ -22,8 +22,15 @@
 #include "shared/clock.h"
 
 #define MAX_MEMORY (2UL << 30)
-/* On a busy node, this much time passes between two looks at what is new. */
-#define PAUSE_MS 5
+/*
+ * Waking up is most of what we cost, so on a busy node we pause between two looks at what is new.
+ * A process in a running container can wait, since its files can be reached through the others. A new
+ * container may have only one, so for a while after a new cgroup or a new file the pause is short.
+ */
+#define SHORT_PAUSE_MS 5
+#define LONG_PAUSE_MS 60
+#define AFTER_CGROUP_MS 5000
+#define AFTER_FILE_MS 500
 #define PATIENCE_MS 30000
 
 struct worker {
@@ -31,6 +38,7 @@ struct worker {
 	FILE *out;
 	struct listener listener;
 	struct store *store;
+	int64_t eager_until_ms;
 };
 
 struct keeper {
@@ -61,10 +69,25 @@ static void end_answer(const struct worker *worker)
 	fflush(worker->out);
 }
 
-static void hear(struct worker *worker)
+static void stay_eager(struct worker *worker, int64_t duration_ms)
 {
-	listener_drain(&worker->listener,
-		       &(struct decoder){ store_map, store_begin, NULL, worker->store });
+	if (worker->eager_until_ms < now_ms() + duration_ms)
+		worker->eager_until_ms = now_ms() + duration_ms;
+}
+
+/* Return: whether there was anything to hear. */
+static bool hear(struct worker *worker)
+{
+	size_t nr_cgroups = worker->listener.nr_cgroups, nr_files = store_nr_files(worker->store);
+	bool has_heard =
+		listener_drain(&worker->listener,
+			       &(struct decoder){ store_map, store_begin, NULL, worker->store });
+
+	if (worker->listener.nr_cgroups != nr_cgroups)
+		stay_eager(worker, AFTER_CGROUP_MS);
+	if (store_nr_files(worker->store) > nr_files)
+		stay_eager(worker, AFTER_FILE_MS);
+	return has_heard;
 }
 
 /* Reading /proc takes a while, and a process that starts meanwhile may be brief. */
@@ -86,7 +109,10 @@ static bool answer(struct worker *worker, FILE *in)
 	bool asked = getdelim(&path, &size, '\0', in) > 0;
 
 	if (asked) {
+		hear(worker);
+		store_settle(worker->store);
 		collect_symbols(&collection, path);
+		parser_stop();
 		end_answer(worker);
 		listener_forget(&worker->listener, collection.last_ns);
 		store_forget(worker->store, collection.last_ns);
@@ -100,7 +126,6 @@ static void serve(struct worker *worker)
 	size_t count = worker->listener.nr_rings + 1;
 	struct pollfd *fds = xcalloc(count, sizeof(*fds));
 	FILE *in = fdopen(worker->socket, "r");
-	int wait_ms = 0;
 
 	/* A request that stdio had read ahead would never wake poll(). */
 	setbuf(in, NULL);
@@ -108,10 +133,14 @@ static void serve(struct worker *worker)
 		fds[i] = (struct pollfd){ i ? worker->listener.rings[i - 1].fd : worker->socket,
 					  POLLIN, 0 };
 	do {
-		poll(fds, 1, PAUSE_MS);
-		poll(fds, count, wait_ms > PAUSE_MS ? wait_ms - PAUSE_MS : 0);
-		hear(worker);
-		wait_ms = store_settle(worker->store);
+		bool is_busy = hear(worker);
+		int pause_ms = now_ms() < worker->eager_until_ms ? SHORT_PAUSE_MS : LONG_PAUSE_MS;
+		int due_ms = store_settle(worker->store);
+
+		if (is_busy)
+			poll(fds, 1, pause_ms < due_ms ? pause_ms : due_ms);
+		else
+			poll(fds, count, due_ms);
 	} while (!fds->revents || answer(worker, in));
 	free(fds);
 }
@@ -134,6 +163,8 @@ static void work(int socket, pid_t recorder, const struct keeper_task *task)
 	worker.store = store_new(task->start_ns);
 	if (task->everyone)
 		scan_processes(scan_mapping, &worker);
+	else
+		worker.eager_until_ms = INT64_MAX;
 	serve(&worker);
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <ctype.h>
 #include <elf.h>
 #include <errno.h>
 #include <stdio.h>
@@ -11,28 +12,47 @@
 /* The smallest page. Modules start and end on a page's boundary. */
 #define PAGE_BYTES 4096
 
+/* The file has well over 100,000 lines, for which strtoull() is too slow. */
+static uint64_t read_hex(char **text)
+{
+	uint64_t value = 0;
+
+	for (; isxdigit((unsigned char)**text); ++*text)
+		value = value << 4 | (**text <= '9' ? **text - '0' : (**text | 0x20) - 'a' + 10);
+	return value;
+}
+
 /* "ADDRESS TYPE NAME", and for a module's symbol "<tab>[MODULE]". */
 static void read_symbol(struct kallsyms *kallsyms, char *line, uint32_t number,
 			struct dict_entry **last)
 {
-	uint64_t address = strtoull(line, &line, 16);
-	const char *name, *module;
+	const char *name, *module = KERNEL_PATH;
+	char *end = strchrnul(line, ' ');
+	uint64_t address;
 
-	if (!address || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || line[2] != ' ')
+	if (!*end || ((end[1] | 0x20) != 't' && (end[1] | 0x20) != 'w') || end[2] != ' ')
 		return;
-	line += 3;
-	line[strcspn(line, "\r\n")] = '\0';
-	name = strsep(&line, "\t");
-	module = line ?: KERNEL_PATH;
+	address = read_hex(&line);
+	if (!address || line != end)
+		return;
+	/* No name has a space or a control character. */
+	for (name = end += 3; (unsigned char)*end > ' '; end++)
+		;
+	if (*end == '\t') {
+		module = end + 1;
+		end[strcspn(end, "\r\n")] = '\0';
+	}
+	*end = '\0';
 	if (!*last || strcmp((*last)->key, module))
 		*last = dict_intern(&kallsyms->tables, module, strlen(module),
 				    sizeof(struct symtab));
-	if (!strcmp(name, "_text"))
+	if (!kallsyms->text && !strcmp(name, "_text"))
 		kallsyms->text = address;
-	if (!strcmp(name, "_stext"))
+	if (!kallsyms->stext && !strcmp(name, "_stext"))
 		kallsyms->stext = address;
 	/* Of several names for one address, perf takes the last too. */
-	symtab_add((struct symtab *)(*last)->value, address, 1, name, number);
+	if (*name)
+		symtab_add((struct symtab *)(*last)->value, address, 1, name, number);
 }
 
 /* The file has no sizes, so each function reaches to the next. */
@@ -53,14 +73,14 @@ int kallsyms_read(struct kallsyms *kallsyms, const char *path)
 {
 	FILE *file = fopen(path, "re");
 	struct dict_entry *last = NULL;
-	char line[MAX_SYMBOL_LEN], buffer[16 * PAGE_BYTES];
+	char line[PAGE_BYTES], buffer[16 * PAGE_BYTES];
 	int err;
 
 	if (!file)
 		return -errno;
 	/* /proc asks for reads of 1 KiB, and each makes the kernel find its place again. */
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	for (uint32_t number = 0; fgets(line, sizeof(line), file); number++)
+	for (uint32_t number = 0; fgets_unlocked(line, sizeof(line), file); number++)
 		read_symbol(kallsyms, line, number, &last);
 	err = ferror(file) ? -errno : 0;
 	fclose(file);

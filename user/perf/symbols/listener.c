@@ -24,6 +24,7 @@ static const struct perf_event_attr listener_attr = {
 	.mmap2 = true,
 	.comm = true,
 	.task = true,
+	.cgroup = true,
 	.use_clockid = true,
 	.clockid = CLOCK_MONOTONIC,
 	.watermark = true,
@@ -83,7 +84,10 @@ static void log_record(void *data, const struct perf_event_header *record)
 
 	if (record->type == PERF_RECORD_LOST)
 		note_gap(listener, record_time(record));
-	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_EXIT)
+	listener->nr_heard++;
+	listener->nr_cgroups += record->type == PERF_RECORD_CGROUP;
+	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_EXIT ||
+	    record->type == PERF_RECORD_CGROUP)
 		return;
 	if (listener->log_len + record->size > listener->log_size) {
 		listener->log_size = 2 * (listener->log_len + record->size);
@@ -105,9 +109,9 @@ static void decode_from(const struct listener *listener, size_t offset,
 		decode_record(decoder, &listener_attr, record_at(listener, offset));
 }
 
-void listener_drain(struct listener *listener, const struct decoder *decoder)
+bool listener_drain(struct listener *listener, const struct decoder *decoder)
 {
-	size_t old_len = listener->log_len;
+	size_t old_len = listener->log_len, nr_heard = listener->nr_heard;
 
 	for (size_t i = 0; i < listener->nr_rings; i++)
 		ring_drain(&listener->rings[i], log_record, listener);
@@ -121,6 +125,7 @@ void listener_drain(struct listener *listener, const struct decoder *decoder)
 		note_gap(listener, record_time(record_at(listener, old_len)));
 		listener->log_len = old_len;
 	}
+	return listener->nr_heard != nr_heard;
 }
 
 void listener_replay(const struct listener *listener, const struct decoder *decoder,

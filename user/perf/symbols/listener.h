@@ -13,6 +13,8 @@
  * struct listener - all zeroes is one that hears nothing
  * @rings: one for each CPU that could be listened to
  * @nr_rings: how many
+ * @nr_heard: how many records have come
+ * @nr_cgroups: how many of them were of a new cgroup
  * @log: the records that were heard, one after the other
  * @log_len: its bytes
  * @log_size: its room
@@ -21,6 +23,8 @@
 struct listener {
 	struct ring *rings;
 	size_t nr_rings;
+	size_t nr_heard;
+	size_t nr_cgroups;
 	char *log;
 	size_t log_len;
 	size_t log_size;
@@ -31,8 +35,8 @@ struct listener {
 void listener_open(struct listener *listener, pid_t pid);
 void listener_close(struct listener *listener);
 
-/* Tell @decoder what is new: first of all address spaces, and then of their mappings. */
-void listener_drain(struct listener *listener, const struct decoder *decoder);
+/* Tell @decoder of new address spaces, and then of new mappings. Return: whether anything was heard. */
+bool listener_drain(struct listener *listener, const struct decoder *decoder);
 
 /* Tell @decoder all of the log again, unless it has a gap before @time_ns. */
 void listener_replay(const struct listener *listener, const struct decoder *decoder,

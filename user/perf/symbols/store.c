@@ -31,7 +31,7 @@
 #define DELETED " (deleted)"
 
 enum hold {
-	HOLD_BRIEFLY, /* until its symbols are read: our descriptor could make an unmount fail */
+	HOLD_BRIEFLY, /* until it is saved: our descriptor could make an unmount fail */
 	HOLD_WHILE_USED,
 	HOLD_TO_THE_END, /* it is on the node's root mount, which nobody unmounts */
 };
@@ -49,7 +49,8 @@ enum hold {
  * @fd: or -1
  * @hold: how long @fd stays open
  * @witness: a process whose existence shows that it is still in use
- * @is_urgent: its symbols are to be read without waiting for that
+ * @mounts: its mount namespace, if that is known to be a container's; otherwise 0
+ * @is_urgent: it is to be saved without waiting for that
  * @shares_numbers: each subvolume of btrfs numbers its inodes anew, on one device
  * @pids: processes that were seen to map this very file
  */
@@ -65,6 +66,7 @@ struct file {
 	int fd;
 	enum hold hold;
 	int32_t witness;
+	ino_t mounts;
 	bool is_urgent;
 	bool shares_numbers;
 	struct dict pids;
@@ -95,7 +97,7 @@ struct store {
 	struct file *open;
 	size_t nr_files;
 	bool has_urgent;
-	size_t saved;
+	struct savings savings;
 	struct dict layouts; /* from a pid to a struct layout */
 	struct beginning {
 		int32_t pid;
@@ -145,7 +147,7 @@ static void read_vdso(struct store *store)
 		take_fingerprint(&fingerprint, fd, &st);
 	contents_init(&store->vdso, fd, &fingerprint);
 	contents_outline(&store->vdso, getpid(), "[vdso]");
-	contents_save(&store->vdso, &store->saved);
+	contents_save(&store->vdso, &store->savings);
 	close(fd);
 }
 
@@ -161,7 +163,7 @@ struct store *store_new(uint64_t start_ns)
 			SPARE_DESCRIPTORS;
 	store->start_ns = start_ns;
 	modules_open(&store->modules);
-	store->jits = (struct jits){ .start_ns = start_ns, .saved = &store->saved };
+	store->jits = (struct jits){ .start_ns = start_ns, .saved = &store->savings.bytes };
 	store->root_mount = mount_id(AT_FDCWD, "/proc/1/root") ?: mount_id(AT_FDCWD, "/");
 	store->node_mounts = mount_namespace(1) ?: mount_namespace(getpid());
 	read_vdso(store);
@@ -223,6 +225,7 @@ static void choose_hold(struct store *store, struct file *file, const struct sta
 	ino_t mounts;
 
 	file->hold = HOLD_WHILE_USED;
+	file->mounts = 0;
 	if (file->fd > store->max_fd) {
 		file->hold = HOLD_BRIEFLY;
 	} else if (!is_fresh && store->root_mount && mount_id(file->fd, "") == store->root_mount) {
@@ -231,8 +234,12 @@ static void choose_hold(struct store *store, struct file *file, const struct sta
 		mounts = mount_namespace(file->witness);
 		if (!mounts || mounts == store->node_mounts)
 			file->hold = HOLD_BRIEFLY;
+		else
+			file->mounts = mounts;
 	}
-	file->is_urgent = file->hold == HOLD_BRIEFLY || (is_new && is_fresh);
+	/* A copy that is only a precaution must leave room for those that can't be avoided. */
+	file->is_urgent = file->hold == HOLD_BRIEFLY ||
+			  (is_new && is_fresh && store->savings.bytes < MAX_SAVED_BYTES / 2);
 	store->has_urgent |= file->is_urgent;
 }
 
@@ -268,7 +275,7 @@ static void let_go(struct store *store, struct file **link)
 	struct file *file = *link;
 
 	check_intact(file);
-	contents_save(&file->shared->contents, &store->saved);
+	contents_save(&file->shared->contents, &store->savings);
 	close(file->fd);
 	file->fd = -1;
 	*link = file->next_open;
@@ -280,7 +287,7 @@ static void save_urgent(struct store *store)
 
 	while (store->has_urgent && (file = *link)) {
 		if (file->is_urgent)
-			contents_save(&file->shared->contents, &store->saved);
+			contents_save(&file->shared->contents, &store->savings);
 		if (file->hold == HOLD_BRIEFLY)
 			let_go(store, link);
 		else
@@ -330,7 +337,8 @@ static struct file *open_file(struct store *store, const struct mapping *mapping
 static struct file *find_open(struct store *store, const struct mapping *mapping)
 {
 	for (struct file *file = *files_at(store, mapping->path); file; file = file->earlier)
-		if (has_numbers(file, mapping) && !file->shares_numbers && check_intact(file))
+		if (has_numbers(file, mapping) && !file->shares_numbers && file->fd >= 0 &&
+		    ((mapping->time_ns && mapping->time_ns < file->to_ns) || check_intact(file)))
 			return file;
 	return NULL;
 }
@@ -420,6 +428,17 @@ void store_begin(void *data, int32_t pid, int32_t parent, uint64_t time_ns __alw
 	store->beginnings[store->nr_beginnings++] = (struct beginning){ pid, parent };
 }
 
+/* A program that a container runs over and over stays open for as long as what starts it lives. */
+static bool pass_to_parent(struct store *store, struct file *file)
+{
+	const int32_t *parent = dict_find(&store->reach.parents, &file->witness, sizeof(*parent));
+
+	if (!parent || !file->mounts || mount_namespace(*parent) != file->mounts)
+		return false;
+	file->witness = *parent;
+	return true;
+}
+
 static void sweep(struct store *store)
 {
 	uint64_t idle_ns = clock_ns(CLOCK_MONOTONIC) - SWEEP_MS * NS_PER_MS;
@@ -429,10 +448,10 @@ static void sweep(struct store *store)
 	jits_sweep(&store->jits);
 	modules_update(&store->modules);
 	while ((file = *link)) {
-		/* A program that is started over and over stays open between its runs. */
 		if (file->hold == HOLD_TO_THE_END || file->used_ns > idle_ns) {
 			link = &file->next_open;
-		} else if (file->witness == alive || process_exists(file->witness)) {
+		} else if (file->witness == alive || process_exists(file->witness) ||
+			   pass_to_parent(store, file)) {
 			alive = file->witness;
 			link = &file->next_open;
 		} else {
@@ -534,6 +553,11 @@ const struct mapping *store_find_moved(struct store *store, const struct mapping
 	return NULL;
 }
 
+size_t store_nr_files(const struct store *store)
+{
+	return store->nr_files;
+}
+
 struct jits *store_jits(struct store *store)
 {
 	return &store->jits;
@@ -597,7 +621,7 @@ void store_forget(struct store *store, uint64_t time_ns)
 			}
 			*link = file->earlier;
 			if (!--file->shared->nr_files)
-				contents_free(&file->shared->contents, &store->saved);
+				contents_free(&file->shared->contents, &store->savings);
 			dict_clear(&file->pids, NULL);
 			free(file);
 			store->nr_files--;
@@ -605,9 +629,9 @@ void store_forget(struct store *store, uint64_t time_ns)
 	}
 	dict_retain(&store->paths, has_files);
 	dict_retain(&store->contents, is_used);
+	savings_trim(&store->savings);
 	dict_retain(&store->layouts, has_findings);
 	jits_forget(&store->jits, time_ns);
-	parser_stop();
 }
 
 void store_free(struct store *store)
@@ -619,7 +643,8 @@ void store_free(struct store *store)
 		file->fd = -1;
 	}
 	store_forget(store, UINT64_MAX);
-	contents_free(&store->vdso, &store->saved);
+	contents_free(&store->vdso, &store->savings);
+	dict_clear(&store->savings.copies, NULL);
 	dict_clear(&store->paths, NULL);
 	dict_clear(&store->contents, NULL);
 	dict_clear(&store->jits.by_pid, NULL);

@@ -2,7 +2,7 @@
 /*
  * The files that processes have mapped during a recording. Which of them were sampled is known only
  * at its end, when a container may be long gone. So each file is opened while a process still has
- * it, and its symbols are read when that process ends or when they are asked for.
+ * it, and what is needed of it is saved when that process ends.
  */
 #ifndef KCG_SYMBOLS_STORE_H
 #define KCG_SYMBOLS_STORE_H
@@ -41,6 +41,8 @@ struct contents *store_find(struct store *store, const struct mapping *mapping, 
 const struct mapping *store_find_moved(struct store *store, const struct mapping *mapping,
 				       uint64_t time_ns, uint64_t *address);
 
+/* How many versions of files it knows. */
+size_t store_nr_files(const struct store *store);
 struct jits *store_jits(struct store *store);
 
 /* From "[NAME]" to the time at which that module was loaded, for those loaded since the start. */
