@@ -48,7 +48,7 @@ show 'kcgmap ps'
 step 'Profile the whole node. Most of the processes live for under a second.'
 cd /tmp
 load
-show 'kcgmap perf record -a -g -F 99 -- sleep 10'
+show 'kcgmap perf record -a --call-graph dwarf,16384 -F 99 -- sleep 10'
 unload
 echo
 show 'kcgmap perf report --by pod'

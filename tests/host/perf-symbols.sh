@@ -10,20 +10,7 @@
 # shellcheck source=tests/symbols/lib.sh
 . "$TESTS/symbols/lib.sh"
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit
-export HOME=$work
-recorder=(kcgmap perf record -N --no-bpf-event -e cpu-clock:u -F 999)
-
-record() { # SCRIPT [OPTION...]
-	rm -rf perf.data*
-	"${recorder[@]}" "${@:2}" -- sh -c "$1" &>record.log || note "$(<record.log)"
-}
-
-report() {
-	kcgmap perf report -o folded "$@" 2>report.log
-}
+start_on_host symbols
 
 check_names() { # NAME COMM...
 	check_eq "$1" "$(named "${@:2}")" "$(report | functions)"
@@ -291,10 +278,6 @@ check_huge_table() {
 	check_lack 'a symbol table of 96 GiB is not read' "$work/huge/server \(too many symbols\)"
 }
 
-if ! perf record -NB -e cpu-clock:u -o probe true &>/dev/null; then
-	skip 'symbols' 'perf may not record here'
-	finish
-fi
 build_server a a -g
 build_server b b
 build_server c c -Wl,--build-id=none

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
+# shellcheck disable=SC2034  # work is for the tests
 # For the tests of symbols. A process that runs build B of server.c has a comm like "w.B-anything".
 
 build_server() { # BUILD DIR [CC-OPTION...]
@@ -47,4 +48,56 @@ named() { # COMM...
 		*) echo "$comm: ${build}_inner ${build}_library ${build}_outer" ;;
 		esac
 	done | LC_ALL=C sort
+}
+
+# The options that docs/symbols.md gives for whole stacks.
+documented_options() {
+	grep -m1 -oE -- '--call-graph [a-z0-9,]+' "$TESTS/../docs/symbols.md"
+}
+
+# The rest is for tests that record their own children on this machine, in the current folder.
+recorder=(kcgmap perf record -N --no-bpf-event -e cpu-clock:u -F 999)
+
+# Moves to a folder that goes with the test. Where perf may not record, skips the test NAME.
+start_on_host() { # NAME
+	work=$(mktemp -d)
+	trap 'rm -rf "$work"' EXIT
+	cd "$work" || exit
+	export GOCACHE=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build}
+	export KCGMAP_CACHE=${KCGMAP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kcgmap}
+	export HOME=$work
+	unset DEBUGINFOD_URLS
+	perf record -NB -e cpu-clock:u -o probe true &>/dev/null && return
+	skip "$1" 'perf may not record here'
+	finish
+}
+
+record() { # SCRIPT [OPTION...]
+	rm -rf perf.data*
+	"${recorder[@]}" "${@:2}" -- sh -c "$1" &>record.log || note "$(<record.log)"
+}
+
+# shellcheck disable=SC2120
+report() { # [OPTION...]
+	kcgmap perf report -o folded "$@" 2>report.log
+}
+
+# The innermost function that has the most samples.
+hottest() { # <FOLDED
+	awk '{ count = $NF; sub(/ [0-9]+$/, ""); sub(/.*;/, "") }
+		(sum[$0] += count) > most { most = sum[$0]; name = $0 } END { print name }'
+}
+
+# Checks that at least PERCENT of the samples of the comms match REGEX, and that there are enough.
+check_share() { # NAME PERCENT COMM-REGEX REGEX <FOLDED
+	local stacks all some
+
+	stacks=$(cut -d';' -f4- | grep -E "^($3);")
+	all=$(samples <<<"$stacks") some=$(samples "$4" <<<"$stacks")
+	if ((all >= 50 && 100 * some >= $2 * all)); then
+		pass "$1: $some of $all"
+	else
+		fail "$1: $some of $all" "want $2% of 50 or more to match $4; the others:" \
+			"$(grep -vE -- "$4" <<<"$stacks" | awk '{ print $NF, (length > 200 ? substr($0, 1, 100) "..." substr($0, length - 100) : $0) }' | sort -rn | head)"
+	fi
 }

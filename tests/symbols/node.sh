@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# usage: tests/symbols/node.sh LAYOUT [OPTION...] -- module|no-module...
+# usage: tests/symbols/node.sh LAYOUT [OPTION...] -- module|no-module|build-ids...
 #
 # Records real pods whose programs exist only in their images, and reports on this machine, with
 # an empty home folder. The node has yet another build at their path. The options are the node's.

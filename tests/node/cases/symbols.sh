@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# usage: symbols.sh module|no-module...
+# usage: symbols.sh module|no-module|build-ids...
 # The node's half of tests/symbols/node.sh, which brings the images and judges the recordings.
 # shellcheck disable=SC2317,SC2016  # check and await call the functions; the pods' shells expand
 # shellcheck source=tests/node/lib.sh
@@ -35,9 +35,11 @@ waiting() { # SCRIPT
 }
 
 record() { # NAME
-	local recorder pod brief=("job-$1" "jit-$1" "volume-$1")
+	local recorder pod brief=("job-$1" "jit-$1" "volume-$1") options=()
 
-	kcgmap perf record -a -g -F 199 -o "$1.data" -- sh -c "touch $1.started; exec sleep 1000" 2>"$1.log" &
+	# From perf 6.17 this is the default.
+	[ "$1" != build-ids ] || options=(--buildid-mmap)
+	kcgmap perf record "${options[@]}" -a -g -F 199 -o "$1.data" -- sh -c "touch $1.started; exec sleep 1000" 2>"$1.log" &
 	recorder=$!
 	check "$1: the recording starts" await 90 test -e "$1.started"
 	start "job-$1" d 'echo END; exec /app/server w.d-job 500'
