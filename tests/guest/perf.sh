@@ -179,6 +179,49 @@ check_plain_recording() {
 		"$(kcgmap perf report -i plain.data -o folded 2>>plain.log | owners)"
 }
 
+# On a node whose pods don't show in perf's hierarchy. Return: the kinds of rows that pods' comms have.
+kinds_of_pods() { # FILE...
+	kcgmap perf report "${@/#/--input=}" --by comm -o json 2>blind.log |
+		jq -r '[.events[].rows[] | select(.comm // "" | startswith("w.")).kind] | unique | join(" ")'
+}
+
+check_blind() { # NAME
+	local record=(record -N -B --no-bpf-event -a -F 199 -m 1) short
+
+	short="(enter $WEB burn w.web 200)"
+	perf "${record[@]}" --all-cgroups -o blind.data -- bash -c "$short" 2>blind.log
+	check_eq "$1: a plain recording can't place pods" unknown "$(kinds_of_pods blind.data)"
+	check 'and says why' grep -q "no pod shows in perf's cgroup hierarchy" blind.log
+	kcgmap perf "${record[@]}" -o parts --switch-output -- bash -c "$short; kill -USR2 \$PPID; $short" 2>blind.log
+	check_eq "$1: each file of --switch-output has them" 'pod pod' \
+		"$(for file in parts.*[0-9]; do kinds_of_pods "$file"; done | paste -sd' ')"
+	kcgmap perf "${record[@]}" -o killed.data -- bash -c "until [ -s killed.data.kcgmap ]; do sleep 0.1; done
+		$short; $short; kill -KILL \$(cut -d' ' -f4 /proc/\$PPID/stat) \$PPID" 2>blind.log &
+	wait $! 2>/dev/null
+	check_eq "$1: a killed recorder leaves them unknown" unknown "$(kinds_of_pods killed.data)"
+	rm blind.data parts* killed.data*
+}
+
+# With /proc alone, only threads that outlive the recording can be placed.
+check_blind_without_module() {
+	(enter "$SIDE/below" burn w.side 600000) &
+	await 30 grep -q w.side "/proc/$!/comm"
+	record no-table "(enter $WEB burn w.web 200); name_pods"
+	check_eq "without the module, a pod's thread is its pod's or unknown" \
+		"$(lines 'shop;web;sidecar;w.side' '[unknown];-;-;w.web')" "$(owners <no-table.folded)"
+	kill $!
+	wait
+}
+
+# The disk is so small that the symbols don't fit either.
+check_tiny_disk() {
+	mount -t tmpfs -o size=200k small small
+	kcgmap perf record -N -B -a -g -F 2000 -m 8 -o small/perf.data -- bash -c "(enter $WEB burn w.web 20000)" &>full.log
+	check_match 'on a tiny disk the pod and its functions have names all the same' 'shop +web .*(hash|insert)' \
+		"$(kcgmap perf report -i small/perf.data --symbols 2>&1)"
+	umount small
+}
+
 check_full_disk() {
 	local out
 
@@ -293,6 +336,7 @@ insmod /kcgmap/kcgmap.ko
 
 # Until a controller is enabled, the kernel gives every sample the root cgroup.
 check_scenario no-controller scenario
+check_blind no-controller
 echo +pids >"$CG/cgroup.subtree_control"
 check_scenario v2 scenario -g
 check "v2: a removed job's functions have names" grep -q ';w\.job;.*;main;work;sort;insert' v2.folded
@@ -315,6 +359,7 @@ if [ "${1-}" = all ]; then
 	check_plain_recording
 	check_rights
 	check_full_disk
+	check_tiny_disk
 	check_scenario reload reloading_scenario
 
 	rmmod kcgmap
@@ -331,6 +376,10 @@ if [ "${1-}" = all ]; then
 	insmod /kcgmap/kcgmap.ko
 	ROOTS='/run/cpu /run/perf_event' check_scenario hybrid scenario
 	ROOTS=/run/cpu check_scenario hybrid-without-perf_event scenario
+	ROOTS=/run/cpu check_blind hybrid-without-perf_event
+	rmmod kcgmap
+	ROOTS=/run/cpu check_blind_without_module
+	insmod /kcgmap/kcgmap.ko
 	find /run/cpu/kubepods /run/perf_event/kubepods -depth -type d -exec rmdir {} +
 	umount /run/cpu /run/perf_event
 fi

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # Our reader against perf's own, on each way of laying a recording out, and on damaged files.
-# tests/guest/perf-events.sh does the same for tracepoints and cgroups.
+# tests/node/cases/perf-events.sh does the same for tracepoints and cgroups.
 # shellcheck source=tests/lib.sh
 . "${0%/*}/../lib.sh"
 # shellcheck source=tests/perf-lib.sh
@@ -40,6 +40,9 @@ says 'zeroes among the records' 1 'it is damaged' damaged data '\0\0\0\0\0\0\0\0
 attrs=$(od -An -tu8 -j24 -N8 "$fixtures/format-1.data")
 says 'samples that are shorter than their event says' 1 'it is damaged' damaged attrs+26 '\xff'
 says 'samples with members from the future' 1 'upgrade kcgmap' damaged "$attrs+31" '\x01'
+LC_ALL=C sed 's/cpu-clock:ppp/cpu-clock\x00\x00\x00\x00/' "$fixtures/format-1.data" >imprecise
+check_eq 'events that differ only in precision add up' "cpu-clock $((2 * $(perf_samples imprecise)))" \
+	"$(kcgmap perf report -f -i imprecise -i "$fixtures/format-1.data" -o json 2>log | jq -r '.events[] | "\(.event) \(.samples)"')"
 says 'a missing --symfs is an error' 2 "symfs: 'nonesuch': No such file" kcgmap perf report --symfs nonesuch
 
 if ! perf record -NB -e cpu-clock:u -o probe true &>/dev/null; then
@@ -74,6 +77,19 @@ objcopy --redefine-sym work=impostor burn other
 mv other burn
 check_eq 'and another file at their path gives them none' '0 some' "$(kcgmap perf report -i piped -o folded \
 	-e cpu-clock 2>log | awk '/impostor/ { wrong++ } END { print wrong + 0, NR ? "some" : "none" }')"
+
+objcopy --redefine-sym insert='step 12' burn numbered
+"${record[@]}" -e cpu-clock:u,cpu-clock:up -e page-faults/freq=999/u -o uneven sh -c './numbered w.number 50; seq 99999 | sort -r' &>log
+check_eq 'but not within one recording' 3 "$(kcgmap perf report -i uneven -o json 2>log | jq '.events | length')"
+check_match "a name's number is no count" ';w\.number;step\\04012 [0-9]+' \
+	"$(kcgmap perf report -i uneven -o folded -e cpu-clock:u 2>log)"
+faults() { # FORMAT
+	kcgmap perf report -i uneven -e page-faults --by comm -o "$1" 2>log
+}
+period=$(perf_totals uneven | awk '/^page-faults.* sort / { print $NF }')
+check_eq 'with uneven periods, a program has the same weight in every format' "$period $period $period" \
+	"$(faults json | jq '.events[].rows[] | select(.comm == "sort").period') $(faults folded | samples '^[^;]*sort;') $(
+		faults svg | sed -n 's/.*data-count="\([0-9]*\)" data-depth="1" data-name="[^"]*sort".*/\1/p')"
 
 "${record[@]}" -e cpu-clock:u --call-graph dwarf --no-no-buildid-cache -o cached ./burn w.cached 100 &>log
 mv .debug elsewhere

@@ -89,6 +89,11 @@ check_eq 'and names from a pod list' "$all" "$(report --no-labels --pods-file "$
 LC_ALL=C sed -E 's,/kubepods/podcccc-3/(d{64}),/docker/\1/below-below,' perf.data >docker.data
 check_eq "beside pods' cgroups, a plain container is the host's" '[host];-;-;w.stray' \
 	"$(report -i docker.data -o folded | owners | grep w.stray)"
+LC_ALL=C sed 's,/kubepods/podcccc-3/,/kubepods/xyzcccc-3/,' perf.data >odd.data
+says "a cgroup below kubepods that isn't understood is not the host's" 0 'not in a layout.*\[unknown\];-;-;w\.stray' \
+	kcgmap perf report -i odd.data -o folded
+check_eq "nor is one that the recorder couldn't place" '[unknown];-;-;h.host' "$(with_labels \
+	'if .workload == "0" then ., {type: "unplaced", id} else . end' report -o folded | owners | grep h.host)"
 LC_ALL=C sed 's/kubepods/anything/g' docker.data >bare.data
 check_match 'without any, it may be a pod' '^\[unnamed\];.*;d+;w.stray$' \
 	"$(report -i bare.data -o folded | owners | grep w.stray)"

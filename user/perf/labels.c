@@ -83,18 +83,19 @@ static const char *read_workload(struct labels *labels, const json_t *record)
 	return names.nr_labels == json_object_size(object) ? NULL : "labels";
 }
 
-static const char *read_cgroup(struct labels *labels, const json_t *record)
+static const char *read_cgroup(struct labels *labels, const json_t *record, bool is_placed)
 {
-	int64_t workload, *known;
+	int64_t workload = UNKNOWN_WORKLOAD, *known;
 	uint64_t id;
 
 	if (!get_u64(record, "id", &id))
 		return "id";
-	if (!get_workload(record, "workload", &workload))
+	if (is_placed && !get_workload(record, "workload", &workload))
 		return "workload";
 	known = dict_get(&labels->cgroups, &id, sizeof(id), sizeof(*known));
-	if (workload)
+	if (workload > 0 || *known <= 0)
 		*known = workload;
+	labels->has_pod_cgroups |= workload > 0;
 	return NULL;
 }
 
@@ -137,8 +138,8 @@ static const char *read_record(struct labels *labels, const json_t *record)
 		return "type";
 	if (!strcmp(type, "workload"))
 		return read_workload(labels, record);
-	if (!strcmp(type, "cgroup"))
-		return read_cgroup(labels, record);
+	if (!strcmp(type, "cgroup") || !strcmp(type, "unplaced"))
+		return read_cgroup(labels, record, !strcmp(type, "cgroup"));
 	if (!strcmp(type, "thread"))
 		return read_thread(labels, record);
 	if (!strcmp(type, "end"))
@@ -168,6 +169,8 @@ static int read_header(struct labels *labels, const json_t *record, char **error
 	labels->empty_may_be_unknown = same_text(member_text(record, "version"), "0.1.0");
 	labels->boot_id = xstrdup(member_text(record, "boot_id"));
 	labels->keeps_symbols = json_is_true(json_object_get(record, "keeps_symbols"));
+	labels->lists_host_threads = json_is_true(json_object_get(record, "lists_host_threads"));
+	labels->has_helpers = json_is_true(json_object_get(record, "has_helpers"));
 	labels->node = xstrdup(member_text(record, "node") ?: member_text(record, "hostname"));
 	return 0;
 }
@@ -250,6 +253,8 @@ const struct kcgmap_workload *labels_cgroup(const struct labels *labels, uint64_
 {
 	const int64_t *id = dict_find(&labels->cgroups, &cgroup, sizeof(cgroup));
 
+	if (id && *id == UNKNOWN_WORKLOAD)
+		return &origin_unknown;
 	return id ? find_workload(labels, *id) : NULL;
 }
 

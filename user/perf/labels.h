@@ -21,6 +21,9 @@
  * @other: for @read_other
  * @boot_id: of the machine that recorded, or NULL
  * @keeps_symbols: the recorder meant to add symbols
+ * @lists_host_threads: where cgroups show no pods, it has the threads in no pod too
+ * @has_helpers: the recorder added helper_events
+ * @has_pod_cgroups: some of @cgroups is a workload's
  * @node: the name of the node, or NULL
  * @start_ns: CLOCK_MONOTONIC just before perf started
  * @start_realtime_ns: the time of day at that moment
@@ -37,6 +40,9 @@ struct labels {
 	char *boot_id;
 	bool empty_may_be_unknown; /* as its writer had no null for labels */
 	bool keeps_symbols;
+	bool lists_host_threads;
+	bool has_helpers;
+	bool has_pod_cgroups;
 	char *node;
 	uint64_t start_ns;
 	uint64_t start_realtime_ns;

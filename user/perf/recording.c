@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "classify.h"
 #include "model/snapshot.h"
-#include "perf/recording.h"
+#include "perf/whose.h"
 #include "shared/clock.h"
 
 /* The longest that perf may take to start. */
@@ -78,7 +78,9 @@ static int check_labels(const struct recording *recording, const char *path)
 static void survey_sample(struct recording *recording, const struct perf_event_header *record)
 {
 	const struct data_event *event = data_event_of(&recording->file, record);
+	const struct meaning *meaning;
 	struct raw_sample sample;
+	uint64_t owner;
 
 	if (!event || !decode_sample(event, record, &sample)) {
 		recording->is_damaged = true;
@@ -87,6 +89,13 @@ static void survey_sample(struct recording *recording, const struct perf_event_h
 	if (!recording->samples++ || sample.time_ns < recording->first_sample_ns)
 		recording->first_sample_ns = sample.time_ns;
 	dict_intern(&recording->cgroups, &sample.cgroup, sizeof(sample.cgroup), sizeof(void *));
+	meaning = recording_meaning(recording, &sample);
+	owner = field_number(meaning->owner, &sample);
+	if (meaning->rule->whose == WHOSE_CGROUP)
+		dict_intern(&recording->cgroups, &owner, sizeof(owner), sizeof(void *));
+	recording->has_left_root |= sample.cgroup > 1;
+	if (meaning->running && sample.fields)
+		note_sighting(recording, &sample);
 }
 
 static void survey_cgroup(struct recording *recording, uint64_t id, const char *path)
@@ -94,12 +103,15 @@ static void survey_cgroup(struct recording *recording, uint64_t id, const char *
 	char **known = dict_get(&recording->paths, &id, sizeof(id), sizeof(*known));
 	struct kcg_identity identity;
 
-	recording->has_pod_cgroups |= kcg_classify(path, strlen(path), &identity);
+	if (kcg_classify(path, strlen(path), &identity)) {
+		recording->has_pod_cgroups = true;
+		recording->has_containers |= identity.len > identity.pod_len;
+	}
 	free(*known);
 	*known = xstrdup(path);
 }
 
-/* Records of cgroups and of losses start with an id. */
+/* Records of cgroups and of losses start with an id. A fork has two pids, two tids and a time. */
 static void survey_record(void *data, const struct perf_event_header *record)
 {
 	const uint64_t *word = (const void *)(record + 1);
@@ -110,6 +122,8 @@ static void survey_record(void *data, const struct perf_event_header *record)
 		survey_sample(recording, record);
 	else if (record->type == PERF_RECORD_LOST && len >= 16)
 		recording->lost += word[1];
+	else if (record->type == PERF_RECORD_FORK && len >= 24 && recording->file.formats)
+		note_birth(recording, *(const int32_t *)&word[1], word[2]);
 	else if (record->type == PERF_RECORD_CGROUP && len > 8 && memchr(word + 1, '\0', len - 8))
 		survey_cgroup(recording, word[0], (const char *)(word + 1));
 }
@@ -125,6 +139,7 @@ static int survey(struct recording *recording)
 			recording->path);
 		return -EPERM;
 	}
+	recording->meanings = meanings_of(file);
 	result = result ?: data_walk(file, survey_record, recording);
 	if (recording->is_damaged)
 		result = -EBADMSG;
@@ -144,10 +159,13 @@ static const struct kcgmap_workload *classify(struct recording *recording, const
 	/* The kernel writes "//enomem" for a path that it couldn't get. */
 	if (path[0] != '/' || path[1] == '/')
 		return &origin_unknown;
-	/* Where pods have cgroups, a container outside them is not Kubernetes'. */
-	if (!kcg_classify(path, strlen(path), &id) &&
-	    (recording->has_pod_cgroups || !kcg_classify_bare(path, strlen(path), 0, &id)))
-		return &origin_host;
+	if (!kcg_classify(path, strlen(path), &id)) {
+		if (id.not_understood)
+			return &origin_unknown;
+		/* Where pods have cgroups, a container outside them is not Kubernetes'. */
+		if (recording->has_pod_cgroups || !kcg_classify_bare(path, strlen(path), 0, &id))
+			return &origin_host;
+	}
 	origin = dict_get(&recording->found, path, id.len, sizeof(*origin));
 	if (!*origin) {
 		const struct kcgmap_workload *from_path = names_from_path(path, &id);
@@ -258,6 +276,30 @@ static void complete_names(struct recording *recording)
 	dict_clear(&names.pods, names_release);
 }
 
+/*
+ * A cgroup that is no pod's proves nothing on a node whose runtime leaves perf's hierarchy alone,
+ * nor on cgroup v2 while no controller is enabled, when every sample is in the root.
+ */
+static bool may_hide_pods(const struct recording *recording)
+{
+	const struct labels *labels = &recording->labels;
+	bool has_containers = recording->has_containers || labels->has_pod_cgroups;
+
+	for (size_t i = 0; i < recording->cgroups.count; i++) {
+		const struct kcgmap_workload **origin = dict_at(&recording->cgroups, i);
+
+		if (*origin && origin_kind(*origin) <= ORIGIN_UNNAMED && recording->has_left_root)
+			return false;
+	}
+	if (has_containers && recording->has_left_root)
+		return false;
+	if (labels->complete && !labels->workloads.count)
+		return false;
+	/* Release 0.1.0 checked the threads of a whole recording too, but listed only the pods'. */
+	return labels->lists_host_threads || !labels->complete ||
+	       !(labels->threads.count || (has_containers && labels->reference_ns));
+}
+
 int recording_open(struct recording *recording)
 {
 	char *path = xstrdup(recording->labels_path) ?: default_labels_path(recording->path);
@@ -272,21 +314,8 @@ int recording_open(struct recording *recording)
 		return err;
 	resolve_cgroups(recording);
 	complete_names(recording);
+	recording->is_blind = may_hide_pods(recording);
 	return 0;
-}
-
-const struct kcgmap_workload *recording_origin(const struct recording *recording, uint64_t cgroup,
-					       int32_t tid, uint64_t time_ns)
-{
-	const struct kcgmap_workload *const *known = dict_find(&recording->cgroups, &cgroup,
-							       sizeof(cgroup));
-	const struct kcgmap_workload *origin = known && *known ? *known : &origin_unknown;
-
-	if (origin_kind(origin) <= ORIGIN_UNNAMED)
-		return origin;
-	if (is_idle_task(tid, cgroup))
-		return &origin_idle;
-	return labels_thread(&recording->labels, tid, time_ns) ?: origin;
 }
 
 static void release_path(void *path)
@@ -298,6 +327,11 @@ void recording_close(struct recording *recording)
 {
 	labels_free(&recording->labels);
 	data_close(&recording->file);
+	free(recording->meanings);
+	dict_clear(&recording->sightings, NULL);
+	dict_clear(&recording->writebacks, NULL);
+	dict_clear(&recording->requests[0], NULL);
+	dict_clear(&recording->requests[1], NULL);
 	dict_clear(&recording->paths, release_path);
 	dict_clear(&recording->found, names_release);
 	dict_clear(&recording->cgroups, NULL);

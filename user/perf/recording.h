@@ -3,7 +3,7 @@
 #ifndef KCG_RECORDING_H
 #define KCG_RECORDING_H
 
-#include "perf/data/decode.h"
+#include "perf/events.h"
 #include "perf/labels.h"
 
 /**
@@ -13,6 +13,7 @@
  * @labels_path: the label file; NULL for the one beside the data, if there is one
  * @no_labels: use no label file
  * @file: the data
+ * @meanings: those of its events
  * @samples: how many it has
  * @first_sample_ns: the time of the earliest
  * @lost: the records that perf lost
@@ -20,9 +21,16 @@
  * @has_labels: a label file was read
  * @labels: its contents
  * @has_pod_cgroups: one of @paths is a pod's
+ * @has_containers: or even a container's in a pod
+ * @has_left_root: some sample is outside the root cgroup
+ * @is_blind: pods may run in cgroups that look like the host's
  * @paths: from a cgroup id in the data's cgroup records to the path
  * @found: from a workload's cgroup to a description that starts with what its path says
  * @cgroups: from each cgroup id that was sampled to its origin
+ * @is_nested: perf ran in a pid namespace, so its thread ids differ from those in tracepoints
+ * @sightings: from a tracepoint's thread id to where that thread ran
+ * @writebacks: from that id to the cgroup whose pages the thread is writing back
+ * @requests: from a device and a sector to who submitted a request there; the recent ones first
  */
 struct recording {
 	const char *path;
@@ -31,6 +39,7 @@ struct recording {
 	bool no_labels;
 
 	struct data_file file;
+	struct meaning *meanings;
 	uint64_t samples;
 	uint64_t first_sample_ns;
 	uint64_t lost;
@@ -38,9 +47,16 @@ struct recording {
 	bool has_labels;
 	struct labels labels;
 	bool has_pod_cgroups;
+	bool has_containers;
+	bool has_left_root;
+	bool is_blind;
 	struct dict paths;
 	struct dict found;
 	struct dict cgroups;
+	bool is_nested;
+	struct dict sightings;
+	struct dict writebacks;
+	struct dict requests[2];
 };
 
 /* Read both files, and take missing names from this node. Says why it fails. */
@@ -51,7 +67,10 @@ void recording_close(struct recording *recording);
 typedef void namer(const struct kcgmap_workload **names, void *data);
 void recording_name(struct recording *recording, namer *visit, void *data);
 
-const struct kcgmap_workload *recording_origin(const struct recording *recording, uint64_t cgroup,
-					       int32_t tid, uint64_t time_ns);
+static inline const struct meaning *recording_meaning(const struct recording *recording,
+						      const struct raw_sample *sample)
+{
+	return &recording->meanings[sample->event - recording->file.events];
+}
 
 #endif /* KCG_RECORDING_H */

@@ -206,6 +206,7 @@ static void read_formats(struct data_file *file, struct bytes *bytes)
 {
 	if (!file->formats && !(file->formats = tep_alloc()))
 		out_of_memory();
+	tep_set_file_bigendian(file->formats, tep_is_bigendian());
 	take_text(bytes); /* a magic number and a version */
 	take(bytes, 6); /* the byte order, and the sizes of a long and of a page */
 	for (int i = 0; i < 2; i++) { /* the layouts of ftrace's own buffers */

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "model/filter.h"
 #include "perf/dlfilter/abi.h"
-#include "perf/recording.h"
+#include "perf/whose.h"
 
 /* perf looks these up by name. */
 #pragma GCC visibility push(default)
@@ -150,11 +150,23 @@ int stop(void *data, void *ctx)
 int filter_event_early(void *data, const struct dl_sample *sample, void *ctx)
 {
 	struct state *state = data;
-	const struct kcgmap_workload *origin;
+	const struct perf_event_attr *attr = perf_dlfilter_fns.attr(ctx);
+	const struct data_file *file = &state->recording.file;
+	struct raw_sample ours = { .event = file->events,
+				   .tid = sample->tid,
+				   .cgroup = sample->cgroup,
+				   .time_ns = sample->time,
+				   .fields = sample->raw_data,
+				   .fields_size = sample->raw_size };
 
-	(void)ctx;
-	origin = recording_origin(&state->recording, sample->cgroup, sample->tid, sample->time);
-	return filter_keeps(&state->filter, origin, 1, &state->left_out) ? KEEP : DROP;
+	for (size_t i = 0; attr && i < file->nr_events; i++)
+		if (file->events[i].attr.type == attr->type &&
+		    file->events[i].attr.config == attr->config)
+			ours.event = &file->events[i];
+	return filter_keeps(&state->filter, share_of(&state->recording, &ours).origin, 1,
+			    &state->left_out) ?
+		       KEEP :
+		       DROP;
 }
 
 const char *filter_description(const char **long_description)

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -31,6 +33,7 @@ struct journal {
 	int fd;
 	int error; /* the last one reported */
 	off_t size;
+	off_t reserve;
 	char *pending;
 	size_t nr_pending;
 	uint64_t start_ns;
@@ -38,6 +41,7 @@ struct journal {
 	bool has_daemon;
 	struct dict workloads; /* from id to struct seen_workload */
 	struct dict cgroups; /* from id to workload id */
+	struct dict threads; /* from a tid to the end of its last record */
 };
 
 static json_t *json_time(uint64_t ns)
@@ -65,7 +69,7 @@ void journal_add_lines(void *data, const char *lines, size_t len)
 	journal->nr_pending += len;
 }
 
-struct journal *journal_new(bool keeps_symbols)
+struct journal *journal_new(bool keeps_symbols, bool has_helpers)
 {
 	struct journal *journal = xcalloc(1, sizeof(*journal));
 	char *boot_id = this_boot_id();
@@ -75,11 +79,12 @@ struct journal *journal_new(bool keeps_symbols)
 	journal->fd = -1;
 	journal->start_ns = clock_ns(CLOCK_MONOTONIC);
 	append(journal,
-	       json_pack("{si ss so so so so so sb}", "kcgmap_labels", LABELS_FORMAT, "version",
-			 kcgmap_version(), "hostname", text_json(host.nodename), "node",
+	       json_pack("{si ss so so so so so sb sb sb}", "kcgmap_labels", LABELS_FORMAT,
+			 "version", kcgmap_version(), "hostname", text_json(host.nodename), "node",
 			 text_json(this_node()), "boot_id", text_json(boot_id), "start_ns",
 			 json_u64(journal->start_ns), "start_realtime_ns",
-			 json_u64(clock_ns(CLOCK_REALTIME)), "keeps_symbols", keeps_symbols));
+			 json_u64(clock_ns(CLOCK_REALTIME)), "keeps_symbols", keeps_symbols,
+			 "lists_host_threads", true, "has_helpers", has_helpers));
 	free(boot_id);
 	return journal;
 }
@@ -89,6 +94,7 @@ void journal_free(struct journal *journal)
 	if (journal->fd >= 0)
 		close(journal->fd);
 	dict_clear(&journal->workloads, names_release);
+	dict_clear(&journal->threads, NULL);
 	dict_clear(&journal->cgroups, NULL);
 	free(journal->pending);
 	free(journal->path);
@@ -154,13 +160,18 @@ static void add_cgroup(struct journal *journal, const struct kcgmap_cgroup *cgro
 {
 	int64_t known = journal_cgroup(journal, cgroup->id), id = cgroup->workload;
 	const struct seen_workload *seen = dict_find(&journal->workloads, &id, sizeof(id));
+	bool is_unplaced = id == -ENODATA || id == -EAGAIN;
 
 	/* After a reload the module says "no pod" of some containers until the daemon speaks. */
-	if (id == known || (id ? !seen || !seen->written : known > 0))
+	if (id == known || (id && !is_unplaced ? !seen || !seen->written : known > 0))
 		return;
 	*(int64_t *)dict_get(&journal->cgroups, &cgroup->id, sizeof(cgroup->id), sizeof(id)) = id;
-	append(journal, json_pack("{ss so so}", "type", "cgroup", "id", json_u64(cgroup->id),
-				  "workload", json_u64(id)));
+	if (is_unplaced)
+		append(journal,
+		       json_pack("{ss so}", "type", "unplaced", "id", json_u64(cgroup->id)));
+	else
+		append(journal, json_pack("{ss so so}", "type", "cgroup", "id",
+					  json_u64(cgroup->id), "workload", json_u64(id)));
 }
 
 int journal_snapshot(struct journal *journal, struct kcgmap *map)
@@ -193,9 +204,15 @@ bool journal_expects_names(const struct journal *journal)
 void journal_add_thread(struct journal *journal, int32_t tid, uint64_t from_ns, uint64_t to_ns,
 			int64_t workload)
 {
+	uint64_t *end_ns = dict_get(&journal->threads, &tid, sizeof(tid), sizeof(*end_ns));
+
+	from_ns = from_ns > *end_ns ? from_ns : *end_ns + 1;
+	if (from_ns > to_ns)
+		return;
+	*end_ns = to_ns;
 	append(journal, json_pack("{ss si so so so}", "type", "thread", "tid", tid, "from_ns",
 				  json_u64(from_ns), "to_ns", json_u64(to_ns), "workload",
-				  workload < 0 ? json_null() : json_u64(workload)));
+				  json_u64(workload)));
 }
 
 void journal_attach(struct journal *journal, const char *path)
@@ -206,6 +223,8 @@ void journal_attach(struct journal *journal, const char *path)
 
 static int write_pending(struct journal *journal)
 {
+	struct statvfs disk;
+
 	/* As private as perf.data, and never through a link that someone else has planted. */
 	if (journal->fd < 0)
 		journal->fd = open(journal->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -220,8 +239,10 @@ static int write_pending(struct journal *journal)
 		journal->nr_pending -= written;
 		memmove(journal->pending, journal->pending + written, journal->nr_pending);
 	}
-	/* Where this fails there is just no reserve. */
-	(void)fallocate(journal->fd, FALLOC_FL_KEEP_SIZE, journal->size, RESERVE);
+	/* Where this fails there is just no reserve. Most of a small disk is left to perf. */
+	if (!journal->reserve && !fstatvfs(journal->fd, &disk))
+		journal->reserve = MIN(disk.f_bavail * disk.f_frsize / 4, RESERVE);
+	(void)fallocate(journal->fd, FALLOC_FL_KEEP_SIZE, journal->size, journal->reserve);
 	return 0;
 }
 

@@ -11,7 +11,7 @@
 struct journal;
 
 /* Start in memory. Call this before perf starts: it takes the recording's start time. */
-struct journal *journal_new(bool keeps_symbols);
+struct journal *journal_new(bool keeps_symbols, bool has_helpers);
 void journal_free(struct journal *journal);
 
 /* From now on write to @path, replacing what is there. */
@@ -20,13 +20,13 @@ void journal_attach(struct journal *journal, const char *path);
 /* Add the workloads and cgroups of @map that are new or have changed. Return: 0 or -errno. */
 int journal_snapshot(struct journal *journal, struct kcgmap *map);
 
-/* What the snapshots say of a cgroup: a workload id, 0 or -ESRCH. */
+/* What the snapshots say of a cgroup: a workload id, 0 or a negative errno. */
 int64_t journal_cgroup(const struct journal *journal, uint64_t cgroup);
 
 /* Whether a daemon is naming workloads and has yet to name one that appeared lately. */
 bool journal_expects_names(const struct journal *journal);
 
-/* A negative @workload means unknown. */
+/* Times up to the end of the thread's previous record are left to that one. */
 void journal_add_thread(struct journal *journal, int32_t tid, uint64_t from_ns, uint64_t to_ns,
 			int64_t workload);
 

@@ -59,6 +59,7 @@ struct recorder {
 	uint64_t refreshed_ns;
 	bool attached;
 	bool warned;
+	bool has_failed;
 };
 
 static struct kcgmap *open_any_map(void)
@@ -112,6 +113,23 @@ static void attach(struct recorder *recorder)
 	free(path);
 }
 
+/* Add what only this machine can tell of a file that perf has finished. Return: its reference time. */
+static uint64_t complete_file(struct recorder *recorder, const char *path)
+{
+	struct data_file file;
+	int err = data_open(&file, path);
+
+	keeper_ask(recorder->keeper, path);
+	err = err ?: check_threads(recorder->journal, recorder->map, &file);
+	/* perf has said why it recorded nothing, and --switch-max-files removes files. */
+	if (err && err != -ENODATA && err != -ENOENT) {
+		log_msg("cannot check the threads of %s: %s", path, data_explain(err));
+		recorder->has_failed |= err != -EMEDIUMTYPE;
+	}
+	data_close(&file);
+	return file.reference_ns;
+}
+
 /* perf gives a file its timestamp once it has finished it. */
 static void find_stamped(struct recorder *recorder)
 {
@@ -119,7 +137,7 @@ static void find_stamped(struct recorder *recorder)
 
 	stamped_find(&recorder->stamped, recorder->args.output);
 	for (size_t i = known; i < recorder->stamped.count; i++)
-		keeper_ask(recorder->keeper, recorder->stamped.entries[i]->key);
+		complete_file(recorder, recorder->stamped.entries[i]->key);
 }
 
 static void tick(struct recorder *recorder)
@@ -231,11 +249,11 @@ static int finish(struct recorder *recorder, int status)
 
 	/* The signal that has ended perf may still be waiting for us. */
 	take_signals(recorder);
+	refresh(recorder);
 	find_stamped(recorder);
 	if (has_data)
-		keeper_ask(recorder->keeper, recorder->args.output);
+		reference_ns = complete_file(recorder, recorder->args.output);
 	renamed = recorder->stamped.count > recorder->nr_earlier;
-	refresh(recorder);
 	if (!recorder->attached && (has_data || renamed))
 		attach(recorder);
 	if (!recorder->attached)
@@ -248,9 +266,6 @@ static int finish(struct recorder *recorder, int status)
 			perf_events_need_admin() ?
 				PARANOID_ADVICE :
 				"for other users' processes it needs root or CAP_PERFMON");
-	if (has_data)
-		reference_ns = check_threads(recorder->journal, recorder->map,
-					     recorder->args.output);
 	if (!wait_for_symbols(recorder))
 		wait_for_names(recorder);
 	if (filter_is_active(&recorder->args.filter))
@@ -315,7 +330,7 @@ static int record(struct recorder *recorder)
 	status = supervise(recorder, pid);
 	err = recorder->args.dry_run ? 0 : finish(recorder, status);
 	keeper_stop(recorder->keeper);
-	return err && !status ? EXIT_FAILURE : pass_status(status);
+	return (err || recorder->has_failed) && !status ? EXIT_FAILURE : pass_status(status);
 }
 
 static int run(struct recorder *recorder, const char *command)
@@ -334,7 +349,8 @@ static int run(struct recorder *recorder, const char *command)
 	recorder->map = open_any_map();
 	if (recorder->map && (!filter_is_active(&recorder->args.filter) ||
 			      !narrow(&recorder->args, recorder->map, &recorder->pods))) {
-		recorder->journal = journal_new(!recorder->args.no_symbols);
+		recorder->journal = journal_new(!recorder->args.no_symbols,
+						recorder->args.has_helpers);
 		status = record(recorder);
 		journal_free(recorder->journal);
 	}

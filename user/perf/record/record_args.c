@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/str.h"
+#include "perf/events.h"
 #include "perf/record/record_args.h"
 
 #define COMMAND "perf record"
@@ -121,6 +122,19 @@ static int check_clock(const char *value)
 			 value);
 }
 
+static void note_events(struct record_args *args, const char *list)
+{
+	char *copy = xstrdup(list), *rest = copy;
+
+	while (rest) {
+		const char *name = strsep(&rest, "{},/");
+
+		args->has_helpers |= starts_with(name, "block:");
+		args->has_foreign_events |= rule_of_name(name)->whose >= WHOSE_THREAD;
+	}
+	free(copy);
+}
+
 static int take_value(struct record_args *args, const char *name, const char *value)
 {
 	struct words *words = &args->options;
@@ -136,7 +150,10 @@ static int take_value(struct record_args *args, const char *name, const char *va
 	}
 	if (!strcmp(name, "clockid"))
 		return check_clock(value);
+	if (!strcmp(name, "event"))
+		note_events(args, value);
 	args->switches_output |= !strcmp(name, "switch-output-event");
+	args->has_rate |= IS_ONE_OF(name, "freq", "count");
 	args->has_cpus |= !strcmp(name, "cpu");
 	args->has_target |= IS_ONE_OF(name, "pid", "tid", "uid", "cgroup");
 	/* --filter and --cgroup apply to the events before them. */
@@ -244,6 +261,18 @@ int record_args_parse(struct record_args *args, char **argv)
 		return log_usage(
 			COMMAND,
 			"--namespace, --pod and --selector don't go with -p, -t, -u or -G");
+	if (filter_is_active(&args->filter) && args->has_foreign_events)
+		return log_usage(
+			COMMAND,
+			"a pod's events of this kind happen in others' threads too: record all pods, and give the filter to the report");
+	/* perf 6.1 would sample the helpers too, and a sample of them shows nothing. */
+	args->has_helpers &= !filter_is_active(&args->filter) && !args->has_rate;
+	for (const char *const *name = helper_events; args->has_helpers && *name; name++) {
+		char *word = xasprintf("--event=%s/call-graph=no/", *name);
+
+		words_add(&args->events, word);
+		free(word);
+	}
 	return 0;
 }
 

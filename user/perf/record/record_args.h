@@ -26,6 +26,9 @@ void words_free(struct words *words);
  * @dry_run: perf is to record nothing
  * @no_symbols: --no-symbols was given
  * @switches_output: perf may finish one file and go on in another
+ * @has_helpers: we add events that show who makes the block requests that it records
+ * @has_foreign_events: it records some that happen outside their owner's cgroup
+ * @has_rate: it takes only samples of each event, for -F or -c
  * @has_cpus: it records all that runs on some CPUs
  * @has_target: one of perf's options chooses processes or cgroups
  */
@@ -39,6 +42,9 @@ struct record_args {
 	bool dry_run;
 	bool no_symbols;
 	bool switches_output;
+	bool has_helpers;
+	bool has_foreign_events;
+	bool has_rate;
 	bool has_cpus;
 	bool has_target;
 };

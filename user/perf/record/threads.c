@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * A sample's cgroup is from the hierarchy with the perf_event controller. That
- * one is blind to pods where the runtime leaves it alone, and on cgroup v2 until
- * some controller is enabled. The thread table knows better, but only on this
- * machine and until a tid is used again, so it is asked as soon as perf is done.
+ * A sample's cgroup is the running thread's, in the hierarchy with the perf_event controller. That
+ * one shows no pods where the runtime leaves it alone, and on cgroup v2 until some controller is
+ * enabled. And some events are about a thread that isn't running. The library can place both, but
+ * only on this machine and until a tid is used again, so it is asked as soon as perf is done.
  */
-#include <errno.h>
-
-#include "base/dict.h"
+#include "base/alloc.h"
 #include "perf/data/replay.h"
+#include "perf/events.h"
 #include "perf/record/threads.h"
 
-/* Consecutive samples of a thread that have one answer. */
+/* The inode number of the first pid namespace, whose ids are those in tracepoints' fields. */
+#define ROOT_PID_NAMESPACE 0xeffffffc
+
+/* A thread's samples since the first for which the library has an answer. */
 struct run {
 	int32_t tid;
+	bool is_subject; /* of an event in another thread */
 	int64_t answer;
 	uint64_t from_ns;
 	uint64_t to_ns;
@@ -22,66 +25,58 @@ struct run {
 struct checker {
 	struct journal *journal;
 	struct kcgmap *map;
-	struct dict runs; /* from tid to struct run */
-	bool needed; /* some sample is in a pod that its cgroup doesn't show */
-	bool writing;
+	const struct data_file *file;
+	struct meaning *meanings;
+	bool has_root_ids;
+	bool sees_pods; /* some sample is in a pod's cgroup */
+	struct dict runs; /* by tid */
 };
 
-static void end_run(struct checker *checker, const struct run *run)
+/* The library knows only a thread's latest pod, so an answer also holds for all later samples. */
+static void check_thread(struct checker *checker, int32_t tid, uint64_t time_ns, bool is_subject)
 {
-	if (run->answer)
-		journal_add_thread(checker->journal, run->tid, run->from_ns, run->to_ns,
-				   run->answer);
+	struct run *run = dict_get(&checker->runs, &tid, sizeof(tid), sizeof(*run));
+
+	if (tid > 0 && (!run->tid || run->answer < 0))
+		*run = (struct run){ tid, false, kcgmap_lookup_at(checker->map, tid, time_ns),
+				     time_ns, 0 };
+	run->is_subject |= is_subject;
+	if (time_ns > run->to_ns && time_ns <= INT64_MAX)
+		run->to_ns = time_ns;
 }
 
-static void extend_run(struct checker *checker, const struct raw_sample *sample, int64_t answer)
-{
-	struct run *run = dict_get(&checker->runs, &sample->tid, sizeof(sample->tid), sizeof(*run));
-
-	/* A thread's records must not overlap, even if perf delivers its samples out of order. */
-	if (sample->time_ns <= run->to_ns)
-		return;
-	if (answer != run->answer) {
-		end_run(checker, run);
-		*run = (struct run){ sample->tid, answer, sample->time_ns, 0 };
-	}
-	run->to_ns = sample->time_ns;
-}
-
-/* The first pass also teaches the library whether pods show in perf's hierarchy. */
 static void check_sample(void *data, const struct raw_sample *sample)
 {
 	struct checker *checker = data;
-	int64_t answer;
+	const struct meaning *meaning = &checker->meanings[sample->event - checker->file->events];
 
-	if (!sample->tid)
-		return;
-	answer = kcgmap_lookup_sample(checker->map, sample->tid, KCGMAP_HIERARCHY_PERF,
-				      sample->cgroup, sample->time_ns);
 	if (journal_cgroup(checker->journal, sample->cgroup) > 0)
-		return;
-	checker->needed |= answer > 0;
-	/* Only a "no pod" that can't be believed must be overruled. Else perf's records decide. */
-	if (answer < 0 && kcgmap_lookup_cgroup(checker->map, KCGMAP_HIERARCHY_PERF, sample->cgroup))
-		answer = 0;
-	if (checker->writing)
-		extend_run(checker, sample, answer);
+		checker->sees_pods = true;
+	else
+		check_thread(checker, sample->tid, sample->time_ns, false);
+	if (meaning->rule->whose == WHOSE_THREAD && checker->has_root_ids)
+		check_thread(checker, field_number(meaning->owner, sample), sample->time_ns, true);
 }
 
-uint64_t check_threads(struct journal *journal, struct kcgmap *map, const char *data)
+int check_threads(struct journal *journal, struct kcgmap *map, const struct data_file *file)
 {
-	struct checker checker = { .journal = journal, .map = map };
-	struct data_file file;
+	struct checker checker = { journal, map, file, .meanings = meanings_of(file) };
+	/* /proc may not show that a thread joined its pod only after a sample. */
+	bool is_exact = kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS;
+	struct stat st;
+	int result;
 
-	if (!data_open(&file, data) && kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS)
-		data_replay(&file, check_sample, &checker);
-	if (checker.needed) {
-		checker.writing = true;
-		data_replay(&file, check_sample, &checker);
+	checker.has_root_ids = !stat("/proc/self/ns/pid", &st) && st.st_ino == ROOT_PID_NAMESPACE;
+	result = data_replay(file, check_sample, &checker);
+	for (size_t i = 0; i < checker.runs.count; i++) {
+		const struct run *run = dict_at(&checker.runs, i);
+
+		if (run->tid && run->answer >= 0 &&
+		    (!checker.sees_pods || run->is_subject || (run->answer && is_exact)))
+			journal_add_thread(journal, run->tid, run->from_ns, run->to_ns,
+					   run->answer);
 	}
-	for (size_t i = 0; i < checker.runs.count; i++)
-		end_run(&checker, dict_at(&checker.runs, i));
 	dict_clear(&checker.runs, NULL);
-	data_close(&file);
-	return file.reference_ns;
+	free(checker.meanings);
+	return result < 0 ? result : 0;
 }

@@ -2,13 +2,13 @@
 #ifndef KCG_THREADS_H
 #define KCG_THREADS_H
 
+#include "perf/data/file.h"
 #include "perf/record/journal.h"
 
 /*
- * Check the samples of the finished recording @data that are in no pod's cgroup
- * against the module's thread table, and add those that differ to @journal.
- * Return: the recording's reference time, or 0.
+ * Look up the threads of the finished recording @file that their samples' cgroups can't place, and
+ * add them to @journal. Return: 0, or as data_open().
  */
-uint64_t check_threads(struct journal *journal, struct kcgmap *map, const char *data);
+int check_threads(struct journal *journal, struct kcgmap *map, const struct data_file *file);
 
 #endif /* KCG_THREADS_H */

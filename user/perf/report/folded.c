@@ -19,8 +19,7 @@ static void append(char **line, size_t *len, const char *name)
 
 static struct folded_line join(const struct stack *stack, const struct columns *columns)
 {
-	struct folded_line line = { .samples = stack->weight.samples,
-				    .kind = origin_kind(stack->subject.origin),
+	struct folded_line line = { .kind = origin_kind(stack->subject.origin),
 				    .nr_outside_kernel = columns->count };
 	size_t len = 0, nr_in_kernel = 0;
 
@@ -61,23 +60,43 @@ static int compare_lines(const void *left, const void *right)
 	return rank(*a) - rank(*b);
 }
 
+static bool is_even(const struct event *event)
+{
+	uint64_t period = event->total.samples ? event->total.period / event->total.samples : 0;
+
+	for (size_t i = 0; i < event->stacks.count; i++) {
+		const struct stack *stack = dict_at(&event->stacks, i);
+
+		if (stack->weight.period != stack->weight.samples * period)
+			return false;
+	}
+	return !event->unit || !period;
+}
+
 void fold(struct folded *folded, const struct event *event, const struct columns *columns)
 {
 	struct folded_line *lines = xcalloc(event->stacks.count, sizeof(*lines));
+	bool by_samples = is_even(event);
 	size_t count = 0;
 
-	for (size_t i = 0; i < event->stacks.count; i++)
-		lines[i] = join(dict_at(&event->stacks, i), columns);
+	for (size_t i = 0; i < event->stacks.count; i++) {
+		const struct stack *stack = dict_at(&event->stacks, i);
+
+		lines[i] = join(stack, columns);
+		lines[i].count = by_samples ? stack->weight.samples : stack->weight.period;
+	}
 	qsort(lines, event->stacks.count, sizeof(*lines), compare_lines);
 	for (size_t i = 0; i < event->stacks.count; i++) {
 		if (count && !strcmp(lines[count - 1].names, lines[i].names)) {
-			lines[count - 1].samples += lines[i].samples;
+			lines[count - 1].count += lines[i].count;
 			free(lines[i].names);
 		} else {
 			lines[count++] = lines[i];
 		}
 	}
-	*folded = (struct folded){ lines, count };
+	*folded = (struct folded){ lines, count,
+				   by_samples ? event->total.samples : event->total.period,
+				   by_samples ? "samples" : event_unit(event) };
 }
 
 void folded_free(struct folded *folded)
@@ -87,6 +106,18 @@ void folded_free(struct folded *folded)
 	free(folded->lines);
 }
 
+/* Tools would take a number at the end of the last name for one more count. */
+static void put_names(FILE *out, const char *names)
+{
+	const char *tail = names + strlen(names);
+
+	while (tail > names && strchr("0123456789. ", tail[-1]))
+		tail--;
+	fwrite(names, 1, tail - names, out);
+	for (; *tail; tail++)
+		fprintf(out, *tail == ' ' ? "\\%03o" : "%c", *tail);
+}
+
 int report_folded(const struct report *report, FILE *out)
 {
 	const struct dict *events = &report->profile->events;
@@ -94,14 +125,17 @@ int report_folded(const struct report *report, FILE *out)
 
 	if (events->count > 1) {
 		log_msg("folded stacks hold one event and there are %zu; choose one, as in --event %s or --event %s",
-			events->count, events->entries[0]->key, events->entries[1]->key);
+			events->count, ((struct event *)dict_at(events, 0))->name,
+			((struct event *)dict_at(events, 1))->name);
 		return -EINVAL;
 	}
 	if (!events->count)
 		return 0;
 	fold(&folded, dict_at(events, 0), &report->columns);
-	for (size_t i = 0; i < folded.count; i++)
-		fprintf(out, "%s %" PRIu64 "\n", folded.lines[i].names, folded.lines[i].samples);
+	for (size_t i = 0; i < folded.count; i++) {
+		put_names(out, folded.lines[i].names);
+		fprintf(out, " %" PRIu64 "\n", folded.lines[i].count);
+	}
 	folded_free(&folded);
 	return 0;
 }

@@ -7,7 +7,7 @@
 
 struct folded_line {
 	char *names;
-	uint64_t samples;
+	uint64_t count;
 	enum origin_kind kind;
 	unsigned int nr_outside_kernel; /* the names after these are the kernel's functions */
 };
@@ -16,8 +16,11 @@ struct folded_line {
 struct folded {
 	struct folded_line *lines;
 	size_t count;
+	uint64_t total;
+	const char *unit; /* of the lines' counts */
 };
 
+/* Lines count samples if those all weigh the same, and else periods. */
 void fold(struct folded *folded, const struct event *event, const struct columns *columns);
 void folded_free(struct folded *folded);
 

@@ -150,7 +150,7 @@ static void put_value_type(struct encoder *encoder, unsigned int field, const ch
 	put_message(&encoder->profile, field, &message);
 }
 
-static bool is_time(const struct event *event)
+static bool is_cpu_time(const struct event *event)
 {
 	return strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock");
 }
@@ -161,7 +161,7 @@ static bool is_time(const struct event *event)
  */
 static const char *event_type(const struct event *event, struct dict *taken)
 {
-	char *type = xstrdup(is_time(event) ? "cpu" : event->name);
+	char *type = xstrdup(is_cpu_time(event) ? "cpu" : event->name);
 	const char *kept;
 
 	for (char *c = type; *c; c++)
@@ -193,7 +193,8 @@ static void put_sample_types(struct encoder *encoder, const struct dict *events)
 	for (size_t i = 0; i < events->count; i++) {
 		const struct event *event = dict_at(events, i);
 		const char *type = event_type(event, &types);
-		const char *unit = is_time(event) ? "nanoseconds" : "count";
+		const char *unit = strcmp(event_unit(event), "events") ? event_unit(event) :
+									 "count";
 		char *text = xasprintf("%s_samples", type);
 
 		put_value_type(encoder, PROFILE_SAMPLE_TYPE, events->count > 1 ? text : "samples",

@@ -8,9 +8,17 @@
 #include "perf/report/frames.h"
 #include "perf/report/input.h"
 
-/* @frames, of which there is at least one, go from the innermost outwards. */
+/**
+ * struct stack - the samples that agree in all but their weight
+ * @subject: whose they are
+ * @behind: for time spent waiting for a CPU, who had it; otherwise its origin is NULL
+ * @frames: from the innermost outwards
+ * @depth: how many, which is at least one
+ * @weight: of them all
+ */
 struct stack {
 	struct subject subject;
+	struct subject behind;
 	const struct frame **frames;
 	size_t depth;
 	struct weight weight;
@@ -18,9 +26,22 @@ struct stack {
 
 struct event {
 	const char *name;
+	const char *unit; /* of its periods, or NULL if they count the event itself */
 	struct dict stacks; /* of struct stack */
 	struct weight total;
 };
+
+/* The unit of an event's periods, as a plural noun. */
+const char *event_unit(const struct event *event);
+
+/* @name without the modifiers that perf adds to its default event. The caller frees it. */
+char *event_plain_name(const char *name);
+
+/*
+ * Whether --event @wanted, which may be NULL, chooses @name. "cycles" also means "cycles:u",
+ * "cycles/freq=99/" and "cpu_core/cycles/P", unless some event @is_exact, with that very name.
+ */
+bool event_matches(const char *name, const char *wanted, bool is_exact);
 
 /**
  * struct profile - what a report shows; all zeroes is an empty one
@@ -32,6 +53,7 @@ struct event {
  * @origins: likewise, from a description's address to a reference to it
  * @broken: whose stacks are broken, for broken.h
  * @kinds: the number of samples of each kind of origin, before filtering
+ * @doubts: from why some are unknown to how many, as a uint64_t
  * @nameless_containers: samples whose pod has a name and whose container has none
  * @left_out: samples left out because the filter couldn't judge them
  * @samples: all that were recorded
@@ -48,6 +70,7 @@ struct profile {
 	struct dict origins;
 	struct dict broken;
 	uint64_t kinds[NR_ORIGIN_KINDS];
+	struct dict doubts;
 	uint64_t nameless_containers;
 	struct left_out left_out;
 	uint64_t samples;
@@ -56,9 +79,21 @@ struct profile {
 	uint64_t duration_ns;
 };
 
-/* Add what @filter keeps of the events that @event, unless NULL, names. @input may be closed then. */
-int profile_load(struct profile *profile, struct input *input, const struct filter *filter,
-		 const char *event);
+/* Events whose names differ only in their precision are one, unless this one @stays_apart. */
+struct event *profile_event(struct profile *profile, const char *name, bool stays_apart);
+
+/* Add @stack, whose strings and frames are the profile's, to @event. Return: the sum so far. */
+struct stack *profile_add(struct profile *profile, struct event *event, const struct stack *stack);
+
+/* Count @samples of @origin for the report's notes. Return: whether @filter keeps them. */
+bool profile_admit(struct profile *profile, const struct filter *filter,
+		   const struct kcgmap_workload *origin, uint64_t samples);
+
+/* Cover one more recording's time. @start_ns is its time of day, or 0. */
+void profile_add_time(struct profile *profile, uint64_t start_ns, uint64_t duration_ns);
+
+/* Put the most sampled event first. */
+void profile_sort(struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* What a format is given. */

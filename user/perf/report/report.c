@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "kube/pods.h"
 #include "perf/report/broken.h"
+#include "perf/report/load.h"
 #include "perf/report/nameless.h"
 #include "perf/report/report.h"
 
@@ -27,7 +28,6 @@ struct merge {
 	struct symbol_sources sources;
 	struct pod_list *pods; /* from --pods-file */
 	struct dict seen; /* from what identifies a recording to its file's name */
-	bool lacks_cgroups;
 };
 
 static void explain_columns(const struct profile *profile, const struct columns *columns)
@@ -51,11 +51,9 @@ static void explain_gaps(const struct merge *merge)
 {
 	const struct profile *profile = &merge->profile;
 
-	if (profile->kinds[ORIGIN_UNKNOWN])
-		log_msg("%" PRIu64 " samples are unknown: %s", profile->kinds[ORIGIN_UNKNOWN],
-			merge->lacks_cgroups ?
-				"they were recorded without --all-cgroups, and a pid alone proves nothing" :
-				"nothing recorded says whose their cgroup or thread was");
+	for (size_t i = 0; i < profile->doubts.count; i++)
+		log_msg("%" PRIu64 " samples are unknown: %s",
+			*(uint64_t *)dict_at(&profile->doubts, i), profile->doubts.entries[i]->key);
 	if (profile->kinds[ORIGIN_UNNAMED])
 		log_msg("%" PRIu64 " samples are from pods without a name; %s",
 			profile->kinds[ORIGIN_UNNAMED],
@@ -88,10 +86,7 @@ static void warn_of_copy(struct merge *merge, const struct recording *recording)
 
 static void note_recording(struct merge *merge, const struct recording *recording)
 {
-	const uint64_t no_cgroup = 0;
-
 	warn_of_copy(merge, recording);
-	merge->lacks_cgroups |= !!dict_find(&recording->cgroups, &no_cgroup, sizeof(no_cgroup));
 	if (!recording->has_labels && !recording->no_labels)
 		log_msg("%s has no label file, so pods come from its cgroup records alone; 'kcgmap perf record' makes one",
 			recording->path);

@@ -107,8 +107,12 @@ int report_table(const struct report *report, FILE *out)
 			table_column(table, "SYMBOL");
 		for (size_t j = 0; j < sheet.tally.rows.count; j++)
 			table_row(table, report, &sheet, sheet.rows[j]);
-		fprintf(out, "%s# %" PRIu64 " samples of %s\n", i ? "\n" : "",
+		fprintf(out, "%s# %" PRIu64 " samples of %s", i ? "\n" : "",
 			sheet.event->total.samples, sheet.event->name);
+		if (sheet.event->unit)
+			fprintf(out, "; SHARE is of their %" PRIu64 " %s",
+				sheet.event->total.period, sheet.event->unit);
+		fputc('\n', out);
 		table_print(table, out);
 		table_free(table);
 		sheet_close(&sheet);
@@ -152,10 +156,10 @@ int report_json(const struct report *report, FILE *out)
 		for (size_t j = 0; j < sheet.tally.rows.count; j++)
 			json_array_append_new(rows, json_row(report, &sheet, sheet.rows[j]));
 		json_array_append_new(
-			events,
-			json_pack("{so sI sI so}", "event", text_json(sheet.event->name), "samples",
-				  (json_int_t)sheet.event->total.samples, "period",
-				  (json_int_t)sheet.event->total.period, "rows", rows));
+			events, json_pack("{so sI sI ss so}", "event", text_json(sheet.event->name),
+					  "samples", (json_int_t)sheet.event->total.samples,
+					  "period", (json_int_t)sheet.event->total.period, "unit",
+					  event_unit(sheet.event), "rows", rows));
 		sheet_close(&sheet);
 	}
 	for (size_t i = 0; i < profile->nodes.count; i++)

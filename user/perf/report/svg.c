@@ -114,7 +114,6 @@ struct graph {
 	size_t *offsets; /* for each line, where its next name starts */
 	size_t nr_columns;
 	size_t comm_level;
-	uint64_t total;
 	unsigned int height; /* in rows */
 	unsigned int top;
 };
@@ -198,7 +197,7 @@ static void put_colour(FILE *out, enum hue hue, unsigned int hash)
 
 static void put_box(const struct graph *graph, const struct box *box)
 {
-	double scale = (double)(WIDTH - 2 * MARGIN) / graph->total;
+	double scale = (double)(WIDTH - 2 * MARGIN) / graph->folded.total;
 	double x = MARGIN + box->start * scale, width = box->count * scale;
 	unsigned int y = graph->top + box->depth * ROW;
 	FILE *out = graph->out;
@@ -210,8 +209,8 @@ static void put_box(const struct graph *graph, const struct box *box)
 	put_xml(out, box->name, box->len);
 	fputs("\"><title>", out);
 	put_xml(out, box->name, box->len);
-	fprintf(out, " (%" PRIu64 " samples, %.2f%%)</title>", box->count,
-		100.0 * box->count / graph->total);
+	fprintf(out, " (%" PRIu64 " %s, %.2f%%)</title>", box->count, graph->folded.unit,
+		100.0 * box->count / graph->folded.total);
 	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
 		ROW - 1);
 	put_colour(out, hue_of(graph, box), crc32(0, (const Bytef *)box->name, box->len));
@@ -230,7 +229,7 @@ static bool take(struct graph *graph, size_t i, struct box *box)
 		return false;
 	box->name = name;
 	box->len = len;
-	box->count += graph->folded.lines[i].samples;
+	box->count += graph->folded.lines[i].count;
 	graph->offsets[i] += len + !!name[len];
 	return true;
 }
@@ -255,7 +254,7 @@ static void walk(struct graph *graph, const struct box *box, size_t first, size_
 
 		while (next < end && take(graph, next, &child))
 			next++;
-		if (child.len && child.count >= SMALLEST * graph->total)
+		if (child.len && child.count >= SMALLEST * graph->folded.total)
 			walk(graph, &child, first, next);
 		start += child.count;
 		first = next;
@@ -267,9 +266,8 @@ static void draw(struct graph *graph, const struct event *event)
 {
 	const struct box root = { .name = event->name,
 				  .len = strlen(event->name),
-				  .count = event->total.samples };
+				  .count = graph->folded.total };
 
-	graph->total = event->total.samples;
 	graph->offsets = xcalloc(graph->folded.count, sizeof(*graph->offsets));
 	walk(graph, &root, 0, graph->folded.count);
 	free(graph->offsets);
