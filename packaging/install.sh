@@ -40,6 +40,7 @@ user_files()
 	$1 template packaging/libkcgmap.pc.in "$LIBDIR/pkgconfig/libkcgmap.pc"
 	$1 link libkcgmap.pc "$LIBDIR/pkgconfig/kcgmap.pc"
 	$1 data include/kcgmap.h "$INCLUDEDIR/kcgmap.h"
+	$1 data include/kcgmap_bpf.h "$INCLUDEDIR/kcgmap_bpf.h"
 	$1 data include/uapi/kcgmap.h "$INCLUDEDIR/linux/kcgmap.h"
 	$1 template packaging/kcgmap.service.in "$PREFIX/lib/systemd/system/kcgmap.service"
 	$1 data packaging/token.yaml "$DATADIR/kcgmap/token.yaml"

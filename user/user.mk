@@ -18,7 +18,7 @@ LIB_SRCS := $(wildcard kmod/shared/*.c user/shared/*.c user/lib/*.c user/lib/*/*
 PROGRAM_DIRS := base model node kube sync doctor perf perf/data perf/record perf/report perf/symbols top cli
 PROGRAM_DIRS += perf/symbols/parser
 PROGRAM_SRCS := $(wildcard $(PROGRAM_DIRS:%=user/%/*.c))
-include user/sync/bpf/bpf.mk
+include user/sync/bpf/bpf.mk user/cgroupmap/cgroupmap.mk
 LIB_OBJS := $(LIB_SRCS:%.c=$(B)/%.o)
 PROGRAM_OBJS := $(PROGRAM_SRCS:%.c=$(B)/%.o)
 PRODUCTS := $(addprefix $(OUT)/,kcgmap libkcgmap.a libkcgmap.so $(SONAME))

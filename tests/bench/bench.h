@@ -65,9 +65,10 @@ void node_grow(struct node *node, unsigned int nr_pods);
 /* Write the kubelet's /pods, 20 kB a pod, or one with the longest names and most labels. */
 void write_pod_list(const struct node *node, const char *path, bool longest);
 
-/* lookups.c and text.c */
+/* lookups.c, text.c and filter.c */
 void bench_lookups(const struct node *node);
 void bench_text(const struct node *node);
+void bench_filter(const struct node *node);
 
 /* handle.c and interrupts.c */
 void bench_handle(const struct node *node);

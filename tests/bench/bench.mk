@@ -11,10 +11,14 @@ bench:
 	@tests/bench/run.sh $(if $(FORMAT),-f $(FORMAT)) $(if $(KERNEL),-k $(KERNEL)) \
 		$(if $(CLOCK),-c $(CLOCK)) $(if $(SCALE),-s $(SCALE))
 
-$(B)/bench/bench: $(call BENCH_OBJS,main handle interrupts methods node lookups text daemon) $(BENCH_GUEST_OBJS) \
+$(B)/bench/bench: $(call BENCH_OBJS,main handle interrupts methods node lookups text filter daemon) $(BENCH_GUEST_OBJS) \
 		$(B)/obj/tests/guest/lib/request.o $(B)/kmod/shared/classify.o $(OUT)/libkcgmap.so
 	@mkdir -p $(@D)
 	$(BENCH_LINK) $(TEST_LINK) -lbpf
+
+$(B)/bench/filter.bpf.o: tests/bench/filter.bpf.c include/kcgmap_bpf.h
+	@mkdir -p $(@D)
+	$(BPF_CC) $(BPF_CFLAGS) -Wno-unused-parameter -c -o $@ $<
 
 $(B)/bench/overhead: $(call BENCH_OBJS,overhead bpf) $(BENCH_GUEST_OBJS) \
 		$(B)/obj/tests/guest/lib/bpf.o $(OUT)/libkcgmap.a

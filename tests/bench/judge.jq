@@ -75,6 +75,9 @@ $run + {threads: $sizes, rows: [
 		(row("text"; "/proc/kcgmap in 64 KiB reads"; $time) | beside("walk") | cheaper(15) | linear),
 		(row("text_4k"; "/proc/kcgmap in 4 KiB reads"; $time) | beside("walk") | cheaper(15) | linear),
 		row("walk"; "/proc/*/cgroup"; $time)),
+	section("The filter of kcgmap cgroupmap, per event";
+		(row("filter_chosen"; "in a chosen pod"; $time) | at_most(160)),
+		(row("filter_other"; "elsewhere"; $time) | at_most(160))),
 	section("Cost to a process that has a handle";
 		row("fork_with"; "its fork, exit and wait"; $time),
 		(derived("fork_ratio"; "the same, beside a plain one"; "times";

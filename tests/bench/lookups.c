@@ -57,12 +57,12 @@ static void by_ioctl(const struct samples *s, size_t count)
 static void by_single_row(const struct samples *s, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		char row[512];
-		ssize_t len = pread(module_fd, row, sizeof(row), KCGMAP_ROW_OFFSET(s->tids[i]));
+		char text[512];
+		ssize_t len = pread(module_fd, text, sizeof(text), KCGMAP_ROW_OFFSET(s->tids[i]));
 		const char *id;
 
 		must(len > 0);
-		id = memrchr(row, '\t', (char *)memrchr(row, '\t', len) - row) + 1;
+		id = memrchr(text, '\t', (char *)memrchr(text, '\t', len) - text) + 1;
 		for (s->got[i] = 0; *id != '\t'; id++)
 			s->got[i] = s->got[i] * 10 + *id - '0';
 	}

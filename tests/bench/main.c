@@ -12,6 +12,7 @@ static void bench_size(struct node *node, unsigned int nr_pods)
 	bench_handle(node);
 	bench_lookups(node);
 	bench_text(node);
+	bench_filter(node);
 	bench_memory(node, "memory");
 	bench_daemon(node);
 }

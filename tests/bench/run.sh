@@ -16,7 +16,7 @@ set -euo pipefail
 build() {
 	local kernel timer timed args=()
 
-	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/{bench,overhead,changes,native}
+	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/{bench,overhead,changes,native,filter.bpf.o}
 	kernel=$("$TOP/tests/vm/kernel.sh" "$KERNEL")
 	[ ! -e "$kernel/make-args" ] || mapfile -t args <"$kernel/make-args"
 	for timer in fork_timer irq_timer; do
@@ -50,7 +50,7 @@ measure() {
 	local options=(-k "$KERNEL" -m $((1024 + 320 * SCALE)) -t 1800) file
 
 	[ "$CLOCK" = wall ] || options+=(-i)
-	for file in "$OUT"/kubelet.{key,crt} "$TIMERS"/{*/*_timer,timed}.ko; do
+	for file in "$OUT"/{kubelet.{key,crt},filter.bpf.o} "$TIMERS"/{*/*_timer,timed}.ko; do
 		options+=(-x "$file:/kcgmap/${file##*/}")
 	done
 	echo "{\"kernel\": \"$KERNEL\", \"clock\": \"$CLOCK\"}"

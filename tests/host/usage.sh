@@ -44,6 +44,9 @@ refuses 'not both' annotate --at 5 --time-after x
 for name in web shop/ /web shop/web/ a/b/c/d; do
 	refuses "'$name' is not NAMESPACE/POD" cgroup "$name"
 done
+refuses 'give a path to pin' cgroupmap -n shop -- true
+refuses "unexpected argument 'true'" cgroupmap /sys/fs/bpf/x true
+refuses 'no command follows' cgroupmap @pods --
 refuses 'true or false' classify --cgroups-per-qos=no
 refuses 'must start with /' classify --node-cgroup n1
 

@@ -44,7 +44,7 @@ test_destdir() {
 	check "DESTDIR stages" run_make install DESTDIR="$root"
 	umask 022
 	check "the program, the libraries and the rest are there" has_files "$root/usr/local" \
-		bin/kcgmap lib/libkcgmap.{a,so,so.1} include/{,linux/}kcgmap.h lib/pkgconfig/libkcgmap.pc \
+		bin/kcgmap lib/libkcgmap.{a,so,so.1} include/{,linux/}kcgmap.h include/kcgmap_bpf.h lib/pkgconfig/libkcgmap.pc \
 		lib/kcgmap/kcgmap-dlfilter.so share/man/man1/kcgmap.1 lib/modules-load.d/kcgmap.conf \
 		share/bash-completion/completions/kcgmap lib/systemd/system/kcgmap.service
 	check "the module's source is where DKMS looks" \

@@ -18,7 +18,8 @@ sync     shared base model node kube
 doctor   shared base model node kube sync
 perf     shared base model node kube
 top      shared base model node
-cli      shared base model node kube sync doctor perf top
+cgroupmap shared base model sync
+cli      shared base model node kube sync doctor perf top cgroupmap
 examples
 '
 

@@ -5,6 +5,7 @@
 
 int cmd_annotate(int argc, char **argv);
 int cmd_cgroup(int argc, char **argv);
+int cmd_cgroupmap(int argc, char **argv);
 int cmd_classify(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 int cmd_lookup(int argc, char **argv);

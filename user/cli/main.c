@@ -19,6 +19,8 @@ static const struct command {
 	{ "annotate", cmd_annotate, "put pods' names into any tool's output" },
 	{ "watch", cmd_watch, "follow workloads as they start, get names and end" },
 	{ "cgroup", cmd_cgroup, "print the cgroup of a pod or container, for perf stat -G" },
+	{ "cgroupmap", cmd_cgroupmap,
+	  "keep a BPF map of chosen pods, for BCC, bpftrace and libbpf" },
 	{ "perf", cmd_perf, "record with perf, and report by pod: table, flame graph or pprof" },
 	{ "top", cmd_top, "show CPU use by pod as it happens" },
 	{ "classify", cmd_classify, "tell the pod, QoS class and container from cgroup paths" },
@@ -33,7 +35,7 @@ static int help(void)
 	     "\n"
 	     "Commands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-10s%s\n", commands[i].name, commands[i].summary);
+		printf("  %-11s%s\n", commands[i].name, commands[i].summary);
 	puts("\n"
 	     "Options:\n"
 	     "  -h, --help     show this help; 'kcgmap COMMAND --help' shows a command's\n"

@@ -34,8 +34,9 @@ $(B)/bpf/table.bpf.o: $(BPF_SOURCE) $(BPF_HEADERS)
 	@mkdir -p $(@D)
 	$(BPF_CC) $(BPF_CFLAGS) -c -o $@ $<
 
+BPF_ARRAY = kcg_bpf_object
 .PRECIOUS: $(B)/bpf/%.array.c
 $(B)/bpf/%.array.c: $(B)/bpf/%.bpf.o
-	{ echo 'const unsigned char kcg_bpf_object[] __attribute__((aligned(8))) = {'; \
+	{ echo 'const unsigned char $(BPF_ARRAY)[] __attribute__((aligned(8))) = {'; \
 	  od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
-	  echo '}; const unsigned long kcg_bpf_object_size = sizeof(kcg_bpf_object);'; } >$@
+	  echo '}; const unsigned long $(BPF_ARRAY)_size = sizeof($(BPF_ARRAY));'; } >$@
