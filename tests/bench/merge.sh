@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: tests/bench/merge.sh RECORDING...
 #
-# Measures `kcgmap perf report -o svg` on 1, 10 and 100 recordings. They are copies of those given,
-# in turn, each under the name of another node, so that no stack of one adds up with another's.
+# Measures `kcgmap perf report -o svg` on 1, 10 and 100 nodes' saved profiles, as the kubectl plugin
+# merges them. They are made from the recordings in turn, each under the name of another node, so
+# that no stack of one adds up with another's.
 set -euo pipefail
 # shellcheck source=tests/vm/host.sh
 . "${0%/*}/../vm/host.sh"
@@ -14,12 +15,12 @@ trap 'rm -rf "$work"' EXIT
 inputs=()
 for ((i = 0; i < 100; i++)); do
 	from=${*:i % $# + 1:1}
-	cp "$from" "$work/$i.data"
-	sed "1s/\"node\":\"[^\"]*\",//; 1s/^{/{\"node\":\"node$i\",/" "$from.kcgmap" >"$work/$i.data.kcgmap"
-	inputs+=("--input=$work/$i.data")
+	sed "1s/\"node\":\"[^\"]*\",//; 1s/^{/{\"node\":\"node$i\",/" "$from.kcgmap" >"$work/labels"
+	"$TOP/kcgmap" perf report -i "$from" --labels "$work/labels" -o profile >"$work/$i.profile"
+	inputs+=("--input=$work/$i.profile")
 done
 
-echo 'recordings  samples  processor time, s  largest process, MiB'
+echo '  profiles  samples  processor time, s  largest process, MiB'
 for count in 1 10 100; do
 	command time -o "$work/cost" -f '%U %S %M' "$TOP/kcgmap" perf report "${inputs[@]:0:count}" \
 		-o svg >"$work/flame.svg" 2>"$work/log" || die "$(tail -n 1 "$work/log")"

@@ -122,7 +122,7 @@ says 'another kind of file' 1 'not a kcgmap label file' "${fails[@]}" --labels "
 says 'missing labels' 1 'nonesuch: No such file' "${fails[@]}" --labels nonesuch
 says 'a bad pod list' 1 'damaged' "${fails[@]}" --pods-file damaged
 says 'missing data' 1 "no such file; make one with" "${fails[@]}" -i nonesuch
-says 'labels in place of data' 1 'not a finished recording' "${fails[@]}" -i perf.data.kcgmap
+says 'labels in place of data' 1 'it is a label file' "${fails[@]}" -i perf.data.kcgmap
 for size in 50 5000 -100; do
 	head -c "$size" perf.data >short.data
 	says "data cut at $size bytes" 1 'truncated' "${fails[@]}" -i short.data

@@ -69,7 +69,7 @@ check "the pages are well formed" mandoc -T lint -W warning "$MAN"/*
 check_eq "commands complete" "perf pods ps" "$(completions p)"
 check_eq "so do perf's" "record report" "$(completions perf '')"
 check_eq "formats complete" "json table wide" "$(completions ps -o '')"
-check_eq "each command's own" "csv folded json pprof svg table" "$(completions perf report --format '')"
+check_eq "each command's own" "csv folded json pprof profile svg table" "$(completions perf report --format '')"
 check_eq "after = too" json "$(completions ps --output = j)"
 check_eq "files complete" "$TOP/dkms.conf" "$(completions perf report -i "$TOP/dkms")"
 check_match "pids complete" "\\b$$\\b" "$(completions lookup $$)"

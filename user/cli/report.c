@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "perf/report/report.h"
+#include "perf/report/saved.h"
 
 #define DEFAULT_SYMBOLS 5
 
@@ -23,9 +24,13 @@ static const struct format {
 	const char *by; /* the default */
 	bool has_rows;
 } formats[] = {
-	{ "table", report_table, "pod", true },	   { "json", report_json, "pod", true },
-	{ "csv", report_csv, "pod", true },	   { "folded", report_folded, "container", false },
-	{ "svg", report_svg, "container", false }, { "pprof", report_pprof, "container", false },
+	{ "table", report_table, "pod", true },
+	{ "json", report_json, "pod", true },
+	{ "csv", report_csv, "pod", true },
+	{ "folded", report_folded, "container", false },
+	{ "svg", report_svg, "container", false },
+	{ "pprof", report_pprof, "container", false },
+	{ "profile", report_saved, "container", false },
 };
 
 static int take_input(const struct flag *flag, const char *value, char **error __always_unused)
@@ -44,8 +49,8 @@ static int take_format(const struct flag *flag, const char *value, char **error)
 			return 0;
 		}
 	}
-	return set_error(error, -EINVAL, "'%s' is not table, json, csv, folded, svg or pprof",
-			 value);
+	return set_error(error, -EINVAL,
+			 "'%s' is not table, json, csv, folded, svg, pprof or profile", value);
 }
 
 static int take_symbols(const struct flag *flag, const char *value, char **error)
@@ -71,7 +76,8 @@ static int take_folder(const struct flag *flag, const char *value, char **error)
 
 static int run(struct report_request *request, const struct format *format, const char *command)
 {
-	if (request->report.symbols && !format->has_rows)
+	/* A cluster's nodes get the options of the final report, and save profiles for it. */
+	if (request->report.symbols && !format->has_rows && format->print != report_saved)
 		return log_usage(command, "--symbols is for table, json and csv");
 	if (format->print == report_pprof && isatty(STDOUT_FILENO))
 		return log_usage(command, "pprof is binary: redirect it to a file");
@@ -96,16 +102,20 @@ int cmd_report(int argc, char **argv)
 	const struct format *format = formats;
 	const struct flag flags[] = {
 		{ 'i', "input", "FILE",
-		  "the recording (default perf.data); give it again to merge more", take_input,
-		  &request },
+		  "a recording (default perf.data) or saved profile; give it again to merge",
+		  take_input, &request },
 		{ 0, "by", "KEY,...", COLUMN_KEYS "\n(default pod; container for folded and svg)",
 		  take_columns, &request.report.columns },
 		{ 0, "symbols", "[=N]", "list the top N symbols under each row (default 5)",
 		  take_symbols, &request.report.symbols },
-		{ 'o', "format", "FORMAT", "table (default), json, csv, folded, svg or pprof",
-		  take_format, &format },
-		{ 0, "output", "FORMAT", "table (default), json, csv, folded, svg or pprof",
-		  take_format, &format },
+		{ 'o', "format", "FORMAT",
+		  "table (default), json, csv, folded, svg, pprof or profile", take_format,
+		  &format },
+		{ 0, "output", "FORMAT",
+		  "table (default), json, csv, folded, svg, pprof or profile", take_format,
+		  &format },
+		{ 0, "addresses", NULL, "keep each address in a saved profile, for pprof",
+		  take_switch, &request.keeps_addresses },
 		{ 'e', "event", "NAME", "only this event", take_text, &request.event },
 		SAMPLE_FILTER_FLAGS(&request.filter),
 		{ 0, "labels", "FILE", "the label file (default: the recording's name + .kcgmap)",

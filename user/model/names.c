@@ -98,3 +98,25 @@ struct kcgmap_label *labels_from_json(json_t *object, size_t *count)
 	qsort(labels, *count, sizeof(*labels), compare_labels);
 	return labels;
 }
+
+const char *names_from_json(struct kcgmap_workload *w, const json_t *object)
+{
+	json_t *labels = json_object_get(object, "labels");
+
+	for (int i = 0; i < NR_FIELDS; i++) {
+		const json_t *value = json_object_get(object, kcg_fields[i].key);
+
+		if (value && !json_is_string(value) && !json_is_null(value))
+			return kcg_fields[i].key;
+		kcg_set_field(w, i, json_string_value(value));
+	}
+	if (json_is_true(json_object_get(object, "labels_cut")))
+		w->flags |= KCGMAP_WORKLOAD_LABELS_CUT;
+	if (!labels || json_is_null(labels))
+		return NULL;
+	if (!json_is_object(labels))
+		return "labels";
+	w->labels = labels_from_json(labels, &w->nr_labels);
+	w->flags |= KCGMAP_WORKLOAD_LABELS_KNOWN;
+	return w->nr_labels == json_object_size(labels) ? NULL : "labels";
+}

@@ -47,6 +47,11 @@ size_t names_size(const struct kcgmap_workload *w);
 
 /* Add the set @fields to @object, which is returned. The labels bring "verified" along. */
 json_t *names_to_json(json_t *object, const struct kcgmap_workload *w, unsigned int fields);
+/*
+ * The reverse, but for "verified". The strings point into @object, and the caller frees
+ * the array of labels either way. Return: the name of a member that is wrong, or NULL.
+ */
+const char *names_from_json(struct kcgmap_workload *w, const json_t *object);
 
 /* The members of @object that are strings, by key. They point into it; free the array. */
 struct kcgmap_label *labels_from_json(json_t *object, size_t *count);

@@ -51,36 +51,23 @@ static bool get_workload(const json_t *record, const char *key, int64_t *id)
 /* Each of these returns the name of a member that is missing or wrong, or NULL. */
 static const char *read_workload(struct labels *labels, const json_t *record)
 {
-	json_t *object = json_object_get(record, "labels");
 	struct kcgmap_workload names = { 0 };
-	struct kcgmap_label *array = NULL;
 	uint64_t created_ns;
+	const char *wrong;
 
 	if (!get_workload(record, "id", &names.id) || !names.id)
 		return "id";
-	for (int i = 0; i < NR_FIELDS; i++) {
-		const json_t *value = json_object_get(record, kcg_fields[i].key);
-
-		if (value && !json_is_string(value) && !json_is_null(value))
-			return kcg_fields[i].key;
-		kcg_set_field(&names, i, json_string_value(value));
-	}
-	if (json_is_object(object))
-		names.labels = array = labels_from_json(object, &names.nr_labels);
-	else if (object && !json_is_null(object))
-		return "labels";
-	if (json_is_true(json_object_get(record, "labels_cut")))
-		names.flags = KCGMAP_WORKLOAD_LABELS_CUT;
-	if (array && names.pod &&
-	    (!labels->empty_may_be_unknown || names.owner_kind || names.flags))
-		names.flags |= KCGMAP_WORKLOAD_LABELS_KNOWN;
+	wrong = names_from_json(&names, record);
+	if (!names.pod || (labels->empty_may_be_unknown && !names.owner_kind &&
+			   !(names.flags & KCGMAP_WORKLOAD_LABELS_CUT)))
+		names.flags &= ~KCGMAP_WORKLOAD_LABELS_KNOWN;
 	if (!get_u64(record, "created_ns", &created_ns))
 		created_ns = labels->start_ns;
 	names.seen_unix_ns = labels->start_realtime_ns + (created_ns - labels->start_ns);
 	names_update(dict_get(&labels->workloads, &names.id, sizeof(names.id), sizeof(void *)),
 		     &names, NAMES_ALL, NAMES_ALL);
-	free(array);
-	return names.nr_labels == json_object_size(object) ? NULL : "labels";
+	free((void *)names.labels);
+	return wrong;
 }
 
 static const char *read_cgroup(struct labels *labels, const json_t *record, bool is_placed)

@@ -27,12 +27,6 @@ const char *const broken_remedies[NR_CUTS] = {
 	[CUT_DEPTH] = "they are too deep; for -g, raise kernel.perf_event_max_stack",
 };
 
-/* How many of an origin's stacks have a user's side, by what became of it. */
-struct cuts {
-	const struct kcgmap_workload *origin;
-	uint64_t stacks[NR_CUTS];
-};
-
 /* The outermost addresses of a stack's user's side, in a ring. */
 struct outer_end {
 	uint64_t addresses[OUTER_FRAMES];

@@ -6,6 +6,12 @@
 #include "model/origin.h"
 #include "perf/report/stacks.h"
 
+/* How many of an origin's stacks have a user's side, by what became of it. */
+struct cuts {
+	const struct kcgmap_workload *origin;
+	uint64_t stacks[NR_CUTS];
+};
+
 /* Count the stack that @reader has just read. @broken starts empty, and borrows @origin. */
 void broken_count(struct dict *broken, const struct kcgmap_workload *origin,
 		  struct stack_reader *reader);

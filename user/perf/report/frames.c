@@ -98,6 +98,31 @@ const struct frame *frame_from_lookup(struct frames *frames, const struct kept_m
 	return intern_frame(frames, frame, naming, code.file);
 }
 
+const struct frame *frame_from_saved(struct frames *frames, const struct frame *saved)
+{
+	struct frame frame = *saved, *known;
+	struct code code = *saved->code;
+	struct dict_entry *entry;
+	char *key;
+
+	if (!frames->by_address)
+		code.start = code.end = code.offset = frame.address = 0;
+	frame.code = intern_code(frames, &code);
+	frame.address += frame.code->start - code.start;
+	/* Its name is demangled already, so it can't share a key with one from a recording. */
+	key = xasprintf("saved %" PRIx32 " %" PRIx64 " %d %d %s", frame.code->id, frame.address,
+			frame.in_kernel, frame.is_nameless ? (int)frame.lack : -1, frame.name);
+	entry = dict_intern(&frames->all, key, strlen(key), sizeof(frame));
+	known = (struct frame *)entry->value;
+	free(key);
+	if (!known->name) {
+		*known = frame;
+		known->id = entry->index;
+		known->name = text_escape(saved->name, "");
+	}
+	return known;
+}
+
 static void release_frame(void *frame)
 {
 	free(((struct frame *)frame)->name);

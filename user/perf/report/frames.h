@@ -48,6 +48,9 @@ struct frames {
 const struct frame *frame_from_lookup(struct frames *frames, const struct kept_mapping *mapping,
 				      uint64_t address, const struct naming *naming);
 
+/* The frame that is like one from a saved profile. @saved and its code stay the caller's. */
+const struct frame *frame_from_saved(struct frames *frames, const struct frame *saved);
+
 void frames_free(struct frames *frames);
 
 #define UNKNOWN_SYMBOL "[unknown]"

@@ -9,6 +9,7 @@
 #include "perf/report/load.h"
 #include "perf/report/nameless.h"
 #include "perf/report/report.h"
+#include "perf/report/saved.h"
 
 static void name_from_list(const struct kcgmap_workload **origin, void *list)
 {
@@ -72,26 +73,45 @@ static void explain_gaps(const struct merge *merge)
 }
 
 /* A pattern such as perf.data* can easily name a recording and its copy. */
-static void warn_of_copy(struct merge *merge, const struct recording *recording)
+static void warn_of_copy(struct merge *merge, const char *path, const void *identity, size_t len)
 {
-	const uint64_t key[] = { recording->file.reference_realtime_ns, recording->first_sample_ns,
-				 recording->samples };
-	const char **earlier = dict_get(&merge->seen, key, sizeof(key), sizeof(*earlier));
+	const char **earlier = dict_get(&merge->seen, identity, len, sizeof(*earlier));
 
-	if (*earlier && recording->samples)
-		log_msg("%s is the same recording as %s, so its samples count twice",
-			recording->path, *earlier);
-	*earlier = recording->path;
+	if (*earlier)
+		log_msg("%s is the same recording as %s, so its samples count twice", path,
+			*earlier);
+	*earlier = path;
 }
 
 static void note_recording(struct merge *merge, const struct recording *recording)
 {
-	warn_of_copy(merge, recording);
+	const uint64_t key[] = { recording->file.reference_realtime_ns, recording->first_sample_ns,
+				 recording->samples };
+
+	if (recording->samples)
+		warn_of_copy(merge, recording->path, key, sizeof(key));
 	if (!recording->has_labels && !recording->no_labels)
 		log_msg("%s has no label file, so pods come from its cgroup records alone; 'kcgmap perf record' makes one",
 			recording->path);
 	if (!recording->samples)
 		log_msg("%s has no samples", recording->path);
+}
+
+static int add_saved(struct merge *merge, const char *path, FILE *file)
+{
+	const struct report_request *request = merge->request;
+	char *identity, *cause = NULL;
+	int err = saved_load(&merge->profile, file, &request->filter, request->event, &identity,
+			     &cause);
+
+	if (err)
+		log_msg("cannot read %s: %s", path, cause);
+	else
+		warn_of_copy(merge, path, identity, strlen(identity));
+	free(identity);
+	free(cause);
+	fclose(file);
+	return err;
 }
 
 /* One recording is open at a time, so memory follows the distinct stacks and not the inputs. */
@@ -100,8 +120,11 @@ static int add_recording(struct merge *merge, const char *path)
 	const struct report_request *request = merge->request;
 	struct input input = { request->recording, .symbols.sources = &merge->sources };
 	struct recording *recording = &input.recording;
+	FILE *saved = saved_open(path);
 	int err;
 
+	if (saved)
+		return add_saved(merge, path, saved);
 	recording->path = path;
 	err = input_open(&input, request->shows_functions);
 	if (!err && merge->pods)
@@ -145,12 +168,17 @@ int report_run(const struct report_request *request)
 	merge.sources.buildid_dir = cache;
 	merge.profile.leaves_only = request->has_rows;
 	merge.sources.may_download = request->shows_functions;
-	merge.profile.frames.by_address = request->print == report_pprof;
+	merge.profile.frames.by_address = request->print == report_pprof ||
+					  (request->print == report_saved &&
+					   request->keeps_addresses);
 	for (size_t i = 0; i < request->nr_inputs && !err; i++)
 		err = add_recording(&merge, request->inputs[i]);
-	if (!err) {
+	report.profile = &merge.profile;
+	/* A saved profile keeps its gaps for the reports on it to explain, and may well be empty. */
+	if (!err && request->print == report_saved) {
+		err = report_saved(&report, stdout);
+	} else if (!err) {
 		explain_gaps(&merge);
-		report.profile = &merge.profile;
 		err = check_matches(&merge.profile) ?: request->print(&report, stdout);
 	}
 	profile_free(&merge.profile);

@@ -15,6 +15,7 @@ struct report_request {
 	int (*print)(const struct report *report, FILE *out);
 	bool has_rows; /* and so shows no callers */
 	bool shows_functions;
+	bool keeps_addresses; /* in a saved profile */
 	const char *event;
 	const char *pods_file;
 };
