@@ -24,14 +24,14 @@ static const struct unwind_rule *same_rule(void *rule, uint64_t address)
 
 static void unwind_by(struct unwind_rule *rule)
 {
+	struct raw_sample sample = { .regs_mask = UINT64_MAX, .stack_size = 8 * sizeof(uint64_t) };
 	uint64_t regs[64], stack[8], callers[MAX_CALLERS];
-	const struct raw_sample sample = {
-		.regs_mask = UINT64_MAX, .regs = regs, .stack = stack, .stack_size = sizeof(stack)
-	};
 	enum cut cut;
 
 	for (size_t i = 0; i < 64; i++)
 		regs[i] = stack[i % 8] = 0x1000 + 8 * (i % 3);
+	sample.regs = regs;
+	sample.stack = stack;
 	if (rule->count > MAX_RULE_OPS ||
 	    unwind(&sample, same_rule, rule, callers, &cut) > MAX_CALLERS)
 		abort();

@@ -406,7 +406,8 @@ static void add_callers(struct collector *collector, const struct raw_sample *sa
 		return;
 	key.tid = sample->tid;
 	key.cut = cut;
-	times = dict_get(&collector->found.stacks, &key, (char *)&key.callers[count] - (char *)&key,
+	times = dict_get(&collector->found.stacks, &key,
+			 offsetof(struct stack_key, callers) + count * sizeof(*key.callers),
 			 sizeof(*times));
 	if (!kcg_grow(&times->times_ns, times->count, sizeof(*times->times_ns)))
 		out_of_memory();

@@ -101,7 +101,7 @@ static json_t *file_record(struct findings *findings, struct store *store,
 	const struct elf_info *info = target->contents ? &target->contents->own.info : NULL;
 	const char *build_id = info ? info->build_id : target->build_id;
 	const struct mapping *mapping = target->first;
-	char running[MAX_BUILD_ID_DIGITS + 1];
+	char running[MAX_BUILD_ID_DIGITS + 1] = "";
 	json_t *record;
 
 	/* Wanting no address would mean all. No function holds the 0 that @wanted has then. */

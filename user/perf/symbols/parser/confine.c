@@ -42,7 +42,7 @@ static int drop_rights(void)
 		;
 	/*
 	 * A user who isn't root stays who they are. So does a root that has no other user to become,
-	 * as under "unshare -r"; the filter leaves it no call in which its id counts.
+	 * as under "unshare -r"; the filter still keeps it from opening or changing anything.
 	 */
 	setgroups(0, NULL);
 	if (setresgid(NOBODY, NOBODY, NOBODY) && errno != EPERM && errno != EINVAL)

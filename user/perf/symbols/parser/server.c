@@ -116,7 +116,7 @@ static bool receive_request(struct request *request, int *fd)
 void serve_parent(void)
 {
 	struct dict kept = { 0 };
-	struct request request;
+	struct request request = { 0 };
 	int fd;
 
 	while (receive_request(&request, &fd)) {
