@@ -24,7 +24,10 @@ static const struct unwind_rule *same_rule(void *rule, uint64_t address)
 
 static void unwind_by(struct unwind_rule *rule)
 {
-	struct raw_sample sample = { .regs_mask = UINT64_MAX, .stack_size = 8 * sizeof(uint64_t) };
+	static const struct data_event event;
+	struct raw_sample sample = { .event = &event,
+				     .regs_mask = UINT64_MAX,
+				     .stack_size = 8 * sizeof(uint64_t) };
 	uint64_t regs[64], stack[8], callers[MAX_CALLERS];
 	enum cut cut;
 

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
-# shellcheck disable=SC2034  # work is for the tests
+# shellcheck disable=SC2034  # work and CONDA are for the tests
 # For the tests of symbols. A process that runs build B of server.c has a comm like "w.B-anything".
+
+REAL_HOME=$HOME
 
 build_server() { # BUILD DIR [CC-OPTION...]
 	local cc=(cc -O0 -fno-omit-frame-pointer "-DBUILD=$1" "${@:3}" "$TESTS/symbols/server.c")
@@ -48,6 +50,15 @@ named() { # COMM...
 		*) echo "$comm: ${build}_inner ${build}_library ${build}_outer" ;;
 		esac
 	done | LC_ALL=C sort
+}
+
+# Sets CONDA to the folder of a program from conda-forge. Without micromamba, skips the test NAME.
+use_conda() { # NAME PACKAGE
+	if ! type -P micromamba >/dev/null; then
+		skip "$1" "$2 comes from conda-forge, and micromamba isn't installed"
+		return 1
+	fi
+	CONDA=$(HOME=$REAL_HOME "$TESTS/symbols/images.sh" "$2") || fail "$2 can be installed from conda-forge"
 }
 
 # The options that docs/symbols.md gives for whole stacks.

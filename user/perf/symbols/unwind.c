@@ -86,12 +86,19 @@ static bool load_registers(struct machine *machine)
 	return true;
 }
 
+/* A shorter copy has reached the stack's end. The kernel trims the longest ones to fit a record. */
+static bool is_full_copy(const struct raw_sample *sample)
+{
+	return sample->stack_size >= sample->event->attr.sample_stack_user / 8 * 7;
+}
+
 static bool load(struct machine *machine, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - machine->stack_start, size = machine->sample->stack_size;
 
 	if (offset > size || size - offset < sizeof(*value)) {
-		machine->ran_out |= offset < size + MAX_FRAME_BYTES;
+		machine->ran_out |= offset < size + MAX_FRAME_BYTES &&
+				    is_full_copy(machine->sample);
 		return false;
 	}
 	memcpy(value, (const char *)machine->sample->stack + offset, sizeof(*value));
