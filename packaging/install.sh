@@ -31,8 +31,6 @@ user_files()
 	local page
 
 	$1 program "$OUT/kcgmap" "$BINDIR/kcgmap"
-	$1 program packaging/kubectl/kubectl-kcgmap "$BINDIR/kubectl-kcgmap"
-	$1 program packaging/kubectl/kubectl_complete-kcgmap "$BINDIR/kubectl_complete-kcgmap"
 	$1 program "$OUT/$SONAME" "$LIBDIR/$SONAME"
 	$1 link "$SONAME" "$LIBDIR/libkcgmap.so"
 	$1 data "$OUT/libkcgmap.a" "$LIBDIR/libkcgmap.a"
@@ -46,8 +44,16 @@ user_files()
 	$1 data packaging/token.yaml "$DATADIR/kcgmap/token.yaml"
 	$1 data packaging/kcgmap.bash "$DATADIR/bash-completion/completions/kcgmap"
 	for page in packaging/man/*.[1-8]; do
-		$1 template "$page" "$DATADIR/man/man${page##*.}/${page##*/}"
+		[[ $page == */kubectl* ]] || $1 template "$page" "$DATADIR/man/man${page##*.}/${page##*/}"
 	done
+}
+
+# Under its second name, it completes its own command line.
+plugin_files()
+{
+	$1 program "$OUT/kubectl-kcgmap" "$BINDIR/kubectl-kcgmap"
+	$1 link kubectl-kcgmap "$BINDIR/kubectl_complete-kcgmap"
+	$1 template packaging/man/kubectl-kcgmap.1 "$DATADIR/man/man1/kubectl-kcgmap.1"
 	$1 link kubectl-kcgmap.1 "$DATADIR/man/man1/kubectl_complete-kcgmap.1"
 }
 
@@ -179,6 +185,7 @@ start_daemon()
 put_files()
 {
 	user_files put
+	[[ $PLUGIN == no ]] || plugin_files put
 	[[ $DKMS == no ]] || module_files put
 }
 
@@ -187,6 +194,7 @@ drop_files()
 	local folder
 
 	user_files drop
+	plugin_files drop
 	module_files drop
 	for folder in "$DESTDIR$LIBDIR/kcgmap" "$DESTDIR$DATADIR/kcgmap"; do
 		[[ ! -d $folder ]] || rmdir --ignore-fail-on-non-empty "$folder"
@@ -229,6 +237,7 @@ uninstall_from_node()
 
 [[ $PREFIX == /* ]] || die "PREFIX must be an absolute path, not \"$PREFIX\""
 [[ $DKMS == yes || $DKMS == no ]] || die "DKMS must be yes or no, not \"$DKMS\""
+[[ $PLUGIN == yes || $PLUGIN == no ]] || die "PLUGIN must be yes or no, not \"$PLUGIN\""
 [[ ! $DESTDIR$module_source -ef . ]] || die "$module_source is where DKMS's copy goes: move this tree"
 
 case $1,${staged:+staged} in

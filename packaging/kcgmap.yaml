@@ -330,6 +330,7 @@ template:
         workingDir: /tmp
         env:
           - {name: HOME, value: /tmp}
+          - {name: SCRATCH_SIZE, value: "4Gi"}
           - name: NODE_NAME
             valueFrom:
               fieldRef:
@@ -387,6 +388,7 @@ template:
         workingDir: /tmp
         env:
           - {name: HOME, value: /tmp}
+          - {name: SCRATCH_SIZE, value: "4Gi"}
           - name: NODE_NAME
             valueFrom:
               fieldRef:

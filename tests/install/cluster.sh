@@ -17,15 +17,14 @@ bring_chart() { # IMAGE...
 	OPTIONS+=(-x "$("$TOP/tests/node/tool.sh" helm)")
 }
 
-# Two builds of one program at one path. Their functions differ in name and address, and the second
-# has no build id, like many a Go program.
+# Two programs at one path, as such programs ship: C without frame pointers, and stripped Go.
 bring_checkout() {
-	local flags=(-O0 -fno-omit-frame-pointer -static "$TOP/tests/node/images/burn.c") version
+	local version
 
 	mkdir "$SHARE"/v{1,2}
-	cc "${flags[@]}" -Dhash=price_v1 -Dinsert=rank_v1 -o "$SHARE/v1/checkout"
-	cc "${flags[@]}" -Dhash=price_v2 -Dinsert=rank_v2 -o "$SHARE/v2/checkout" \
-		-fpatchable-function-entry=150,150 -Wl,--build-id=none
+	cc -O1 -fno-inline -fomit-frame-pointer -static -Dhash=price_v1 -Dinsert=rank_v1 \
+		-o "$SHARE/v1/checkout" "$TOP/tests/node/images/burn.c"
+	CGO_ENABLED=0 go build -ldflags='-s -w' -o "$SHARE/v2/checkout" "$TOP/tests/install/plugin/checkout.go"
 	for version in v1 v2; do
 		"$TOP/tests/install/image.sh" "$SHARE/$version" "$SHARE/checkout-$version.tar" "checkout:$version"
 	done
@@ -70,7 +69,8 @@ chart-module)
 plugin)
 	bring_chart tools
 	bring_checkout
-	OPTIONS+=(-x "$TOP/packaging/kubectl/kubectl-kcgmap")
+	make -s -C "$TOP" plugin >&2
+	OPTIONS+=(-x "$TOP/kubectl-kcgmap")
 	;;
 service) make -s -C "$TOP" install DESTDIR="$SHARE/stage" DKMS=no >&2 ;;
 *) usage 2 >&2 ;;

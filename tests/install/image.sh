@@ -37,7 +37,7 @@ add_daemon() {
 add_tools() {
 	add_daemon
 	install -D -t "$WORK/top/usr/lib/kcgmap" "$WORK"/stage/usr/lib/kcgmap/*
-	cp "$TOP"/packaging/container/{kcgmap-tools,kcgmap-top.jq} "$WORK/top/usr/bin"
+	cp "$TOP"/packaging/container/kcgmap-tools "$WORK/top/usr/bin"
 }
 
 add_module() {
@@ -107,7 +107,7 @@ SUITE=$(argument "${FROM}_BASE" | grep -oP 'debian:\K[a-z]+')
 read -ra PACKAGES < <(for list in "${LISTS[@]}"; do argument "${list}_PACKAGES"; done | paste -sd ' ')
 cached "$BASE_DIR" "$({ declare -f make_base && echo "$SUITE ${BASE[*]} ${PACKAGES[*]}"; } | digest)" \
 	make_base "$SUITE" "${PACKAGES[@]}"
-make -s -C "$TOP" install DESTDIR="$WORK/stage" PREFIX=/usr >&2
+make -s -C "$TOP" install DESTDIR="$WORK/stage" PREFIX=/usr PLUGIN=no >&2
 "add_$STAGE"
 tar -cf "$WORK/top.tar" -C "$WORK/top" --owner=0 --group=0 .
 pack "$NAME:latest" "$BASE_DIR/layer.tar" "$WORK/top.tar"

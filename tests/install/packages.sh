@@ -34,7 +34,7 @@ holds() { # PACKAGE-FILE PATH-ENDING...
 check_contents() { # PROGRAM MODULE LIBRARY DEVELOPMENT
 	check "${1##*/} has the program and its service" holds "$1" usr/bin/kcgmap \
 		system/kcgmap.service kcgmap/kcgmap-dlfilter.so 'man1/kcgmap.1.*' completions/kcgmap \
-		usr/bin/kubectl-kcgmap share/kcgmap/token.yaml
+		share/kcgmap/token.yaml
 	check "${2##*/} has the module's source" holds "$2" "usr/src/kcgmap-$VERSION/dkms.conf" \
 		Kbuild kmod/shared/classify.c include/uapi/kcgmap.h modules-load.d/kcgmap.conf
 	check "${3##*/} has the library" holds "$3" libkcgmap.so.1

@@ -16,10 +16,7 @@ export STAND_INS=$TESTS/install/plugin
 # shellcheck source=tests/install/plugin/control-plane.sh
 . "$STAND_INS/control-plane.sh"
 
-PLUGIN=$TOP/packaging/kubectl/kubectl-kcgmap
-# All that the plugin may run, besides kubectl and awk. macOS has each of them.
-UTILITIES=(cat cut date grep head mkdir mkfifo mktemp mv od paste rm sed sleep sort tr wc)
-SHELL_LINE=(dash -u)
+PLUGIN=$TOP/kubectl-kcgmap
 WEB=(profile deployment/web -n shop -d 1)
 
 admin() { # PROGRAM ARGUMENT...
@@ -73,24 +70,17 @@ populate() {
 			\"name\": \"nightly-29000000\", \"uid\": \"$job\"}]"
 }
 
-# The awk is the one that macOS has.
+# The plugin has nothing on its PATH but kubectl.
 make_laptop() {
-	local name
-
 	mkdir -p "$WORK"/{laptop,tmp,pods,faults}
-	for name in "${UTILITIES[@]}"; do
-		ln -s "$(type -P "$name")" "$WORK/laptop"
-	done
-	ln -s "$(type -P original-awk)" "$WORK/laptop/awk"
 	ln -s "$STAND_INS/kubectl" "$WORK/laptop"
 }
 
 # As a terminal would: in a process group of its own, with SIGINT not ignored.
 start() { # ARGUMENT...
-	: | tee "$WORK"/{err,calls,recordings,recorder-counts}
+	: | tee "$WORK"/{err,calls,recordings,recorder-counts,sent}
 	set -m
-	env PATH="$WORK/laptop" TMPDIR="$WORK/tmp" "$(type -P "${SHELL_LINE[0]}")" "${SHELL_LINE[@]:1}" \
-		"$PLUGIN" "$@" </dev/null >"$WORK/out" 2>"$WORK/err" &
+	env PATH="$WORK/laptop" TMPDIR="$WORK/tmp" "$PLUGIN" "$@" </dev/null >"$WORK/out" 2>"$WORK/err" &
 	PID=$!
 	set +m
 }
@@ -154,6 +144,9 @@ test_profile() {
 	check_match "it shows progress" '3 starting.*3 of 3 nodes done.*merging' "$ERR"
 	check_eq "and what the nodes said, once" "kcgmap: node a and 2 more: the module isn't loaded" "$(grep loaded <<<"$ERR")"
 	check_clean "after success"
+	check_match "by default it takes whole stacks" 'event=cpu-clock:I --call-graph=dwarf' "$(<"$WORK/calls")"
+	check_match "what left the nodes has the Deployment's pods" '"pod":"web"' "$(zcat "$WORK/sent")"
+	check_eq "and no other namespace" shop "$(zcat "$WORK/sent" | jq -r 'objects | .namespace | values' | sort -u)"
 
 	plugin profile deploy web --context "the shop's" -d=1s --parallel=2 --by node,pod -o=csv
 	check_eq "the context gives the namespace, and --by the rows" "0 a b c" \
@@ -199,6 +192,8 @@ has_passed() { # TIME
 }
 
 test_rollout() {
+	local ends
+
 	faults a-busy
 	start "${WEB[@]}" -d 10m --by node -o csv
 	await 120 recorded 3
@@ -213,9 +208,10 @@ test_rollout() {
 	faults a-busy d-silent
 	start "${WEB[@]}" -d 30s
 	await 120 recorded 3
+	ends=$((EPOCHSECONDS + 30))
 	add_pod shop web-new d '"app":"web"'
 	await 60 grep -q 'of 4 nodes done' "$WORK/err"
-	await 60 has_passed "$(cat "$WORK"/tmp/*/end)"
+	await 60 has_passed "$ends"
 	set_status kube-system "$(api '/api/v1/pods?labelSelector=kcgmap-run&fieldSelector=spec.nodeName=d' |
 		jq -r '.items[0].metadata.name')" '{"phase":"Running"}'
 	rm "$WORK/faults/a-busy"
@@ -303,11 +299,32 @@ test_lost_connection() {
 	check "nothing is left on the user's machine" await 10 laptop_is_clean
 }
 
+test_saving() {
+	local graph
+
+	plugin "${WEB[@]}" -o folded --by node --save "$WORK/my web.profile" -e cycles --call-graph fp
+	graph=$OUT
+	check_match "perf gets the event and the kind of stacks" '--event=cycles --call-graph=fp' "$(<"$WORK/calls")"
+	check_match "--save also prints the report" $'^0 a;.*\nb;.*\nc;' "$STATUS $graph" || note "$ERR"
+	check_eq "kcgmap reads the file" "$graph" "$(kcgmap perf report -i "$WORK/my web.profile" -o folded --by node 2>/dev/null)"
+	plugin report "$WORK/my web.profile" -o folded --by node
+	check_eq "so does the plugin, without recording" "0 $graph" "$STATUS $(recorded_nodes)$OUT"
+	head -n 5 "$WORK/my web.profile" >"$WORK/cut"
+	check_refusal 1 "cut.*cut short" report "$WORK/cut"
+	check_refusal 1 "absent: no such file" report "$WORK/absent"
+	check_refusal 1 "can't save the profile.*no such file" "${WEB[@]}" --save "$WORK/absent/file"
+	check_eq "that is before anything is recorded" "" "$(recorded_nodes)"
+	faults a-no-perf
+	plugin profile web -n shop -d 1 --save "$WORK/cut"
+	check_eq "a run that fails leaves an earlier file alone" "1 5" "$STATUS $(wc -l <"$WORK/cut")"
+	check_clean "after those"
+}
+
 test_top() {
 	plugin top node/a node/b -d 1
 	check_eq "top adds up the nodes' rows, limits and periods" "$(
 		cat <<-'END'
-			# 2 nodes, 4 CPUs, 400 samples in 1.0 s, 2 lost
+			# 2 nodes, 4 CPUs, 400 samples in 1.0 s, 2 lost, 0.0% unattributed
 			NAMESPACE  TOP-OWNER       NODES     CPU  SAMPLES  LIMIT  THROTTLED
 			shop       Deployment/web      2   40.1%       40   500m        45%
 			batch      Job/\033a           1   30.0%       30   none          -
@@ -353,35 +370,18 @@ test_refusals() {
 	admin "$HELM" uninstall second -n shop >/dev/null
 }
 
-# macOS runs it with bash in this mode.
-test_shells() {
-	local shell SHELL_LINE
-
-	for shell in 'bash --posix' 'busybox sh'; do
-		read -ra SHELL_LINE <<<"$shell"
-		faults b-no-perf
-		plugin "${WEB[@]}"
-		check_match "$shell gives the same table" '^3 .*Deployment/web' "$STATUS $OUT" || note "$ERR"
-		check_eq "and no message of its own" "" "$(grep -v '^kcgmap: ' <<<"$ERR")"
-		start_busy
-		kill -INT -- -"$PID"
-		end
-		check_eq "Ctrl-C ends it, as quietly" 130 "$STATUS$(grep -v '^kcgmap: ' <<<"$ERR")"
-		check_clean "after that"
-	done
-}
-
 WORK=$(mktemp -d)
 trap 'stop_control_plane; rm -rf "$WORK"' EXIT
 KUBECTL=$("$TESTS/node/tool.sh" kubectl) && HELM=$("$TESTS/node/tool.sh" helm) || exit
 export TOP WORK KUBECTL HOST_PATH=$PATH KUBECONFIG=$WORK/dev.conf KUBECACHEDIR=$WORK/cache
 make_laptop
+MAKEFLAGS='' make -s -C "$TOP" plugin || exit
 check "the control plane starts" start_control_plane || { note "$(tail -n 5 "$WORK"/*.log)" && finish; }
 check "the API server accepts the plain manifest" \
 	admin "$KUBECTL" apply --dry-run=server --validate=strict -f "$TOP/packaging/kcgmap.yaml"
 check "helm installs the chart, and the workloads are made" populate || finish
 [ $# -gt 0 ] || set -- profile different_nodes targets rollout node_faults interruptions lost_connection \
-	top doctor refusals shells
+	saving top doctor refusals
 for group; do
 	"test_$group"
 done

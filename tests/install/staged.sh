@@ -46,7 +46,7 @@ test_destdir() {
 	check "the program, the libraries and the rest are there" has_files "$root/usr/local" \
 		bin/kcgmap lib/libkcgmap.{a,so,so.1} include/{,linux/}kcgmap.h include/kcgmap_bpf.h lib/pkgconfig/libkcgmap.pc \
 		lib/kcgmap/kcgmap-dlfilter.so share/man/man1/kcgmap.1 lib/modules-load.d/kcgmap.conf \
-		share/bash-completion/completions/kcgmap lib/systemd/system/kcgmap.service
+		bin/kubectl{,_complete}-kcgmap share/kcgmap/token.yaml share/bash-completion/completions/kcgmap lib/systemd/system/kcgmap.service
 	check "the module's source is where DKMS looks" \
 		has_files "$root/usr/src/kcgmap-$VERSION" dkms.conf Kbuild kmod/shared/classify.c
 	check_eq "everyone can read it all, whatever the umask" "" "$(find "$root" ! -perm -o+r)"
@@ -54,7 +54,8 @@ test_destdir() {
 		"$(grep -rlIE "$WORK|@(VERSION|PREFIX|[A-Z]+DIR)@" "$root")"
 	check "make uninstall succeeds" run_make uninstall DESTDIR="$root"
 	check_eq "and leaves nothing" "" "$(files "$root")$(find "$root" -name '*kcgmap*')"
-	run_make install DESTDIR="$root" DKMS=no
+	check "it needs no Go" run_make install DESTDIR="$root" DKMS=no GO=absent
+	check_no_match "and then leaves the plugin out" kubectl "$(files "$root")"
 	check_eq "DKMS=no leaves the module out" "" "$(files "$root" | grep -E '^(etc|usr/src)/|modules-load')"
 }
 

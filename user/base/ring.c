@@ -10,10 +10,10 @@
 #include "base/file.h"
 #include "base/ring.h"
 
-int ring_open(struct ring *ring, const struct perf_event_attr *attr, pid_t pid, int cpu,
-	      size_t bytes)
+static int open_event(struct ring *ring, const struct perf_event_attr *attr, int target, int cpu,
+		      size_t bytes, unsigned long flags)
 {
-	int fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, attr, target, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 	void *page;
 
 	if (fd < 0)
@@ -25,6 +25,18 @@ int ring_open(struct ring *ring, const struct perf_event_attr *attr, pid_t pid, 
 	}
 	*ring = (struct ring){ .fd = fd, .page = page };
 	return 0;
+}
+
+int ring_open(struct ring *ring, const struct perf_event_attr *attr, pid_t pid, int cpu,
+	      size_t bytes)
+{
+	return open_event(ring, attr, pid, cpu, bytes, 0);
+}
+
+int ring_open_cgroup(struct ring *ring, const struct perf_event_attr *attr, int cgroup_fd, int cpu,
+		     size_t bytes)
+{
+	return open_event(ring, attr, cgroup_fd, cpu, bytes, PERF_FLAG_PID_CGROUP);
 }
 
 void ring_close(struct ring *ring)

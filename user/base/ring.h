@@ -23,6 +23,9 @@ typedef void record_visitor(void *data, const struct perf_event_header *record);
  */
 int ring_open(struct ring *ring, const struct perf_event_attr *attr, pid_t pid, int cpu,
 	      size_t bytes);
+/* The same for the processes in a cgroup and below it. */
+int ring_open_cgroup(struct ring *ring, const struct perf_event_attr *attr, int cgroup_fd, int cpu,
+		     size_t bytes);
 void ring_close(struct ring *ring);
 
 /* Debian's and Ubuntu's kernels have levels of perf_event_paranoid that CAP_PERFMON doesn't pass. */

@@ -48,6 +48,8 @@ int cmd_top(int argc, char **argv)
 		  &top.batch },
 		{ 'o', "output", "FORMAT", "table (default), or json: a line per update",
 		  take_output, &(struct output_choice){ &output, OFFER(TABLE) | OFFER(JSON) } },
+		{ 0, "cgroup", "DIR", "sample only this cgroup, such as one of kind's nodes",
+		  take_text, &top.cgroup },
 		{ 'i', "input", "FILE", "add up saved JSON updates instead; give it for each node",
 		  take_input, &top },
 		SAMPLE_FILTER_FLAGS(&top.filter),

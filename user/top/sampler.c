@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <string.h>
@@ -31,6 +32,7 @@ struct record {
 
 struct sampler {
 	struct perf_event_attr attr;
+	int cgroup_fd; /* -1 for the whole machine */
 	int epoll_fd;
 	struct dict comms;
 	struct record *records; /* of one drain */
@@ -44,7 +46,10 @@ static int open_cpu(struct sampler *sampler, int number)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 	struct cpu *cpu = &sampler->cpus[number];
-	int err = ring_open(&cpu->ring, &sampler->attr, -1, number, RING_BYTES);
+	int err = sampler->cgroup_fd < 0 ?
+			  ring_open(&cpu->ring, &sampler->attr, -1, number, RING_BYTES) :
+			  ring_open_cgroup(&cpu->ring, &sampler->attr, sampler->cgroup_fd, number,
+					   RING_BYTES);
 
 	cpu->running_ns = 0;
 	if (err)
@@ -67,7 +72,7 @@ static void explain(int err)
 			strerror(-err));
 }
 
-struct sampler *sampler_open(uint64_t period_ns, bool with_comms)
+struct sampler *sampler_open(uint64_t period_ns, bool with_comms, const char *cgroup)
 {
 	int nr_cpus = sysconf(_SC_NPROCESSORS_CONF), err;
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler) + nr_cpus * sizeof(struct cpu));
@@ -89,12 +94,21 @@ struct sampler *sampler_open(uint64_t period_ns, bool with_comms)
 	sampler->nr_cpus = nr_cpus;
 	sampler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	err = sampler->epoll_fd < 0 ? -errno : 0;
+	sampler->cgroup_fd = cgroup ? open(cgroup, O_DIRECTORY | O_CLOEXEC) : -1;
+	if (cgroup && sampler->cgroup_fd < 0) {
+		log_msg("cannot open the cgroup %s: %m", cgroup);
+		sampler_close(sampler);
+		return NULL;
+	}
 	for (int cpu = 0; cpu < nr_cpus && (!err || err == -ENODEV); cpu++)
 		err = open_cpu(sampler, cpu);
 	/* That is an offline CPU. */
 	if (!err || err == -ENODEV)
 		return sampler;
-	explain(err);
+	if (cgroup && (err == -EBADF || err == -ENOENT))
+		log_msg("%s is no cgroup of the hierarchy that has perf_event", cgroup);
+	else
+		explain(err);
 	sampler_close(sampler);
 	return NULL;
 }
@@ -107,6 +121,8 @@ void sampler_close(struct sampler *sampler)
 		ring_close(&sampler->cpus[cpu].ring);
 	if (sampler->epoll_fd >= 0)
 		close(sampler->epoll_fd);
+	if (sampler->cgroup_fd >= 0)
+		close(sampler->cgroup_fd);
 	dict_clear(&sampler->comms, NULL);
 	free(sampler->records);
 	free(sampler);

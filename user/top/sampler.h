@@ -16,8 +16,8 @@ struct cpu_sample {
 
 struct sampler;
 
-/* Return NULL after a message. */
-struct sampler *sampler_open(uint64_t period_ns, bool with_comms);
+/* Sample only below the folder @cgroup, unless that is NULL. Return NULL after a message. */
+struct sampler *sampler_open(uint64_t period_ns, bool with_comms, const char *cgroup);
 void sampler_close(struct sampler *sampler);
 
 /* Start on CPUs that have come online. Return: how many CPUs are sampled. */

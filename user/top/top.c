@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "model/open.h"
 #include "shared/clock.h"
+#include "shared/util.h"
 #include "top/top.h"
 #include "top/view.h"
 
@@ -101,6 +102,24 @@ static void add_share(struct interval *interval, const struct subject *subject,
 	strains_add(&interval->strains, row, subject->origin, columns_have(columns, "container"));
 }
 
+/* Whether @w is in the part of the machine that is sampled. */
+static bool is_in_reach(const struct top *top, const struct kcgmap_workload *w)
+{
+	const struct cgroup_mount *mount = cgroup_mount_of(&top->interval.strains.mounts,
+							   "perf_event");
+	char *dir, *sampled;
+	bool inside;
+
+	if (!top->asked->cgroup)
+		return true;
+	dir = mount ? cgroup_dir(mount, w->cgroup) : NULL;
+	sampled = realpath(top->asked->cgroup, NULL);
+	inside = dir && sampled && kcg_path_below(dir, sampled);
+	free(sampled);
+	free(dir);
+	return inside;
+}
+
 /* A pod that never got a CPU has no sample, and is the one that most needs a row. */
 static void add_unsampled(struct top *top)
 {
@@ -117,7 +136,7 @@ static void add_unsampled(struct top *top)
 		const struct kcgmap_workload *w = all->workloads[i];
 
 		if (is_strained(&interval->strains, w) &&
-		    !dict_find(&sampled, &w->id, sizeof(w->id)) &&
+		    !dict_find(&sampled, &w->id, sizeof(w->id)) && is_in_reach(top, w) &&
 		    filter_keeps(&top->asked->filter, w, 0, &(struct left_out){ 0 }))
 			add_share(interval, &(struct subject){ w, this_node(), NULL },
 				  &(struct weight){ 0 });
@@ -306,7 +325,8 @@ static int run(struct top *top)
 		return EXIT_FAILURE;
 	top->signal_fd = catch_signals(!top->asked->batch);
 	strains_update(&top->interval.strains, top->map);
-	top->sampler = sampler_open(period_ns(top), columns_have(&top->asked->columns, "comm"));
+	top->sampler = sampler_open(period_ns(top), columns_have(&top->asked->columns, "comm"),
+				    top->asked->cgroup);
 	if (!top->sampler)
 		return EXIT_FAILURE;
 	note_fallback(top->map);

@@ -10,6 +10,7 @@
 struct top_request {
 	struct columns columns; /* keys change them */
 	struct filter filter;
+	const char *cgroup; /* the folder of the only cgroup to sample, or NULL */
 	double seconds;
 	double frequency;
 	double count; /* 0 for no end */

@@ -22,6 +22,7 @@ command: [kcgmap-tools, idle]
 workingDir: /tmp
 env:
   - {name: HOME, value: /tmp}
+  - {name: SCRATCH_SIZE, value: {{ quote .Values.plugin.recorder.scratchSize }}}
   - name: NODE_NAME
     valueFrom:
       fieldRef:

@@ -1,0 +1,3 @@
+module kubectl-kcgmap
+
+go 1.18
