@@ -84,7 +84,7 @@ check_node() {
 	check_share "its JavaScript and V8's own routines have names" 90 node ';Builtin:JSEntry;.*work\.js' <folded
 	note "$(grep ';node;' folded | samples "$NAMED") of its leaves have a name"
 	use_conda 'Node with symbols' nodejs || return
-	LAYER=$CONDA: profile bookworm "cd /tmp; /env/bin/node $flags"
+	LAYER=$CONDA: profile bookworm "cd /tmp; /env/bin/node $flags" -F 999 "${OPTIONS[@]}"
 	check_program 'Node with symbols' 'node[^;]*|MainThread' "$NAMED"
 }
 
