@@ -334,6 +334,16 @@ static const struct jit_line *find_line(const struct collector *collector, const
 	return line;
 }
 
+/* perf's mapping of the kernel ends before the code that booted it, in which one idle task starts. */
+static bool is_boot_code(struct collector *collector, uint64_t address)
+{
+	const struct symtab *table = NULL;
+
+	if (collector->collection->store)
+		table = kallsyms_table(findings_kallsyms(&collector->found), KERNEL_PATH, 0);
+	return table && symtab_find(table, address);
+}
+
 static struct span *find_span(struct collector *collector, uint64_t address, bool kernel)
 {
 	const struct mapping *mapping = spaces_find(&collector->found.spaces,
@@ -349,10 +359,14 @@ static struct span *find_span(struct collector *collector, uint64_t address, boo
 	if (exec_ns)
 		mapping = spaces_find(&collector->found.spaces, collector->pid, exec_ns - 1,
 				      address);
-	if (!mapping && kernel && is_endless(collector, collector->found.spaces.kernel))
+	if (!mapping && kernel &&
+	    (is_endless(collector, collector->found.spaces.kernel) ||
+	     is_boot_code(collector, address)))
 		mapping = collector->found.spaces.kernel;
 	collector->was_in_kernel = kernel;
 	span = mapping ? extend_span(collector, mapping) : NULL;
+	if (span && span->end <= address && address < UINT64_MAX)
+		span->end = address + 1;
 	return span && span->has_address ? span : NULL;
 }
 
