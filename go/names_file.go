@@ -97,13 +97,15 @@ func parseWorkload(f *fields) *Workload {
 
 // Cgroup ids and times mean nothing after a reboot. Either side may not know its boot's id.
 func checkFirstLine(line, bootID string) error {
-	first := strings.Split(line, "\t")
+	damaged := false
+	f := &fields{strings.Split(line, "\t"), &damaged}
+	magic, format := f.next(), f.number(64)
 	switch {
-	case len(first) < 3 || first[0] != "kcgmap-names":
+	case damaged || magic != "kcgmap-names" || format == 1 && len(f.rest) == 0:
 		return errDamaged
-	case first[1] != "1":
+	case format != 1:
 		return errOtherFormat
-	case first[2] != bootID && first[2] != "-" && bootID != "":
+	case f.rest[0] != bootID && f.rest[0] != "-" && bootID != "":
 		return errOtherBoot
 	}
 	return nil
@@ -119,7 +121,7 @@ func parseNames(text, bootID string) (*names, error) {
 		return nil, err
 	}
 	n := &names{workloads: map[ID]*Workload{}, cgroups: map[cgroupKey]ID{}}
-	last := &Workload{}
+	last, lastKey := &Workload{}, cgroupKey{-1, 0}
 	for damaged := false; !damaged && text != ""; {
 		line, text, _ = strings.Cut(text, "\n")
 		f := &fields{strings.Split(line, "\t"), &damaged}
@@ -129,13 +131,16 @@ func parseNames(text, bootID string) (*names, error) {
 			damaged = damaged || w.Cgroup == "" || w.ID <= last.ID
 			n.workloads[w.ID], last = w, w
 		case "label":
+			damaged = len(f.rest) < 2 || f.rest[0] == "-" || f.rest[1] == "-" || last.ID == NoPod
 			last.setLabel(f.text(), f.text())
-			damaged = damaged || last.ID == NoPod
 		case "cgroup":
 			key := cgroupKey{Hierarchy(f.number(31)), f.number(64)}
 			id := ID(f.number(63))
 			n.cgroups[key] = id
-			damaged = damaged || id != NoPod && n.workloads[id] == nil
+			hasPath := f.text() != ""
+			inOrder := key.hierarchy > lastKey.hierarchy || key.hierarchy == lastKey.hierarchy && key.id > lastKey.id
+			damaged = damaged || !inOrder || id == NoPod && !hasPath || id != NoPod && n.workloads[id] == nil
+			lastKey = key
 		case "end":
 			return n, nil
 		}

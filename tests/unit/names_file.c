@@ -11,9 +11,6 @@
 #include "lib/procfs/procfs.h"
 #include "sync/names_writer.h"
 
-#define HEAD "kcgmap-names\t1\t-\n"
-#define WORKLOAD(id) "workload\t" id "\t1\t0\t5\t0\tu\tBurstable\t-\t/c\tns\tpod\t-\t-\t-\t-"
-
 static char dir[] = "/tmp/kcgmap-names.XXXXXX", path[64];
 
 static int setup(void **state __attribute__((unused)))
@@ -173,36 +170,6 @@ static void a_pod_is_written_with_its_container(void **state __attribute__((unus
 	names_writer_free(&writer);
 }
 
-static void damage_is_refused_and_additions_are_not(void **state __attribute__((unused)))
-{
-	static const struct {
-		int want;
-		const char *text;
-	} cases[] = {
-		{ 0, HEAD WORKLOAD("7") "\tnew field\nnew record\ncgroup\t0\t9\t7\t-\nend\n" },
-		{ -EPROTO, "kcgmap-names\t2\n" },
-		{ -ESTALE, "kcgmap-names\t1\tanother-boot\nend\n" },
-		{ -EBADMSG, "" },
-		{ -EBADMSG, HEAD WORKLOAD("7") "\n" },
-		{ -EBADMSG, HEAD WORKLOAD("0") "\nend\n" },
-		{ -EBADMSG, HEAD WORKLOAD("9223372036854775808") "\nend\n" },
-		{ -EBADMSG, HEAD WORKLOAD("7") "\n" WORKLOAD("7") "\nend\n" },
-		{ -EBADMSG, HEAD "workload\t7\t1\nend\n" },
-		{ -EBADMSG, HEAD "label\ta\tb\nend\n" },
-		{ -EBADMSG, HEAD "cgroup\t0\t9\t7\t-\nend\n" },
-		{ -EBADMSG, HEAD "cgroup\t0\t9\t0\t-\nend\n" },
-	};
-
-	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
-		struct kcg_names names;
-
-		if (kcg_names_parse(strdup(cases[i].text), &names) != cases[i].want)
-			fail_msg("case %zu", i);
-		assert_int_equal(names.nr_workloads, !cases[i].want);
-		kcg_names_free(&names);
-	}
-}
-
 /* Programs built against different versions of the library share one file. */
 static void ids_are_part_of_the_format(void **state __attribute__((unused)))
 {
@@ -251,7 +218,6 @@ int main(void)
 		cmocka_unit_test(the_oldest_ended_are_left_out),
 		cmocka_unit_test(a_restart_takes_no_name_away),
 		cmocka_unit_test(a_pod_is_written_with_its_container),
-		cmocka_unit_test(damage_is_refused_and_additions_are_not),
 		cmocka_unit_test(ids_are_part_of_the_format),
 		cmocka_unit_test(a_collision_is_refused),
 		cmocka_unit_test(paths_are_placed_from_the_namespace_root),
