@@ -2,9 +2,11 @@
 /* kcgmap_lookup_sample() and its batch, on the cases that the Go package runs too. */
 #include <inttypes.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -148,12 +150,70 @@ static void a_batch_of_mixed_samples_keeps_their_order(void **state __always_unu
 	}
 }
 
+#define STALLED_TID 7
+/* Far from the slots that the table's header shares a page with. */
+#define REUSED_SLOT 9000
+
+static struct image *stalled;
+
+static void *page_of_reused_slot(void)
+{
+	return (void *)((uintptr_t)&stalled->slots[REUSED_SLOT] & -(uintptr_t)getpagesize());
+}
+
+/* What the BPF table's daemon does, here between a lookup's loads of the word and of its slot. */
+static void reuse_slot(int signal __always_unused)
+{
+	mprotect(page_of_reused_slot(), getpagesize(), PROT_READ | PROT_WRITE);
+	stalled->words[STALLED_TID] = word_for(stalled, slot_of("ESTALE"), 9 * NS_PER_SEC);
+	stalled->slots[REUSED_SLOT] = 0;
+}
+
+static int64_t look_up_in_way(int way)
+{
+	struct kcgmap_sample sample = { .tid = STALLED_TID, .monotonic_ns = 5 * NS_PER_SEC };
+	struct kcgmap *map = &stalled->handle;
+	int64_t answer;
+
+	if (way == 0)
+		return kcgmap_lookup(map, sample.tid);
+	if (way == 1)
+		return kcgmap_lookup_at(map, sample.tid, sample.monotonic_ns);
+	if (way == 2)
+		return kcgmap_lookup_sample(map, sample.tid, 0, 0, sample.monotonic_ns);
+	if (way == 3)
+		kcgmap_lookup_samples(map, 0, &sample, &answer, 1);
+	else
+		kcgmap_lookup_batch(map, &sample.tid, way == 4 ? NULL : &sample.monotonic_ns,
+				    &answer, 1);
+	return answer;
+}
+
+static void a_stopped_reader_gets_no_answer_of_a_slots_next_owner(void **state __always_unused)
+{
+	sighandler_t usual = signal(SIGSEGV, reuse_slot);
+
+	for (int way = 0; way < 6; way++) {
+		stalled = image_new(MADV_NORMAL);
+		stalled->words[STALLED_TID] = (word_for(stalled, slot_of("web"), NS_PER_SEC) &
+					       ~KCGMAP_SLOT_MASK) |
+					      REUSED_SLOT;
+		stalled->slots[REUSED_SLOT] = answers[slot_of("web")].answer;
+		assert_true(look_up_in_way(way) > 0);
+		assert_int_equal(mprotect(page_of_reused_slot(), getpagesize(), PROT_NONE), 0);
+		assert_int_equal(look_up_in_way(way), -ESTALE);
+		image_free(stalled);
+	}
+	signal(SIGSEGV, usual);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_sample_goes_by_its_thread_or_its_cgroup),
 		cmocka_unit_test(so_does_each_of_a_batch),
 		cmocka_unit_test(a_batch_of_mixed_samples_keeps_their_order),
+		cmocka_unit_test(a_stopped_reader_gets_no_answer_of_a_slots_next_owner),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
