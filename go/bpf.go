@@ -4,6 +4,7 @@ package kcgmap
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,9 +27,32 @@ type bpfTable struct {
 	eventFile *os.File
 }
 
+// TableError says why the Map reads the names file and not the daemon's BPF table. It is nil on
+// any other back end, and with NoModule. It matches [os.ErrNotExist] if no daemon serves a table,
+// [os.ErrPermission] if the caller is neither root nor in the daemon's group, and
+// [os.ErrDeadlineExceeded] if the daemon doesn't answer.
+func (m *Map) TableError() error {
+	if err := m.refusal.Load(); err != nil && m.Backend() == NamesFile {
+		return *err
+	}
+	return nil
+}
+
+func (m *Map) requestTable() *backend {
+	b, err := openBPF(m.flags)
+	if err == syscall.ECONNREFUSED || err == ErrUnloaded {
+		err = syscall.ENOENT
+	}
+	if err != nil {
+		err = fmt.Errorf("kcgmap: can't get the BPF table: %w", err)
+	}
+	m.refusal.Store(&err)
+	return b
+}
+
 func openBPF(flags Flags) (*backend, error) {
 	if flags&HostTIDs == 0 && !inHostPidNamespace() {
-		return nil, errors.New("the BPF table has the host's thread ids only")
+		return nil, errors.New("the BPF table has the host's thread ids only; open with HostTIDs")
 	}
 	fd, err := receiveTable(filepath.Join(runDir, "table"))
 	if err != nil {

@@ -44,8 +44,7 @@ func (m *Map) askForTable() *backend {
 	if m.Backend() != NamesFile {
 		return nil
 	}
-	b, _ := openBPF(m.flags)
-	return b
+	return m.requestTable()
 }
 
 // wait returns after a change or a retryInterval, or once the back end has been closed.

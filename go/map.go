@@ -103,6 +103,7 @@ type backend struct {
 type Map struct {
 	flags   Flags
 	current atomic.Pointer[backend]
+	refusal atomic.Pointer[error] // of the last request for the BPF table
 
 	mu        sync.Mutex
 	follower  *follower     // nil unless there is something to follow
@@ -121,11 +122,11 @@ func Open(flags Flags) (*Map, error) {
 	if flags&^(HostTIDs|contradiction|Follow) != 0 || flags&contradiction == contradiction {
 		return nil, fmt.Errorf("kcgmap: unknown or contradictory flags: %w", syscall.EINVAL)
 	}
-	b, err := openBest(flags)
+	m := &Map{flags: flags}
+	b, err := m.openBest()
 	if err != nil {
 		return nil, fmt.Errorf("kcgmap: %w", err)
 	}
-	m := &Map{flags: flags}
 	m.current.Store(b)
 	if flags&(Follow|NoModule) == Follow {
 		m.startFollowing()
@@ -133,7 +134,8 @@ func Open(flags Flags) (*Map, error) {
 	return m, nil
 }
 
-func openBest(flags Flags) (*backend, error) {
+func (m *Map) openBest() (*backend, error) {
+	flags := m.flags
 	if flags&NoModule != 0 {
 		return openNames()
 	}
@@ -141,7 +143,7 @@ func openBest(flags Flags) (*backend, error) {
 	if !errors.Is(err, os.ErrNotExist) || flags&RequireModule != 0 {
 		return b, err
 	}
-	if b, err := openBPF(flags); err == nil {
+	if b := m.requestTable(); b != nil {
 		return b, nil
 	}
 	return openNames()
