@@ -4,8 +4,8 @@ kcgmap_version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.
 
 obj-m := kcgmap.o
 kcgmap-y := $(addprefix kmod/,cache.o export.o farewell.o format.o ioctl.o main.o mapping.o names.o \
-	netlink.o notify.o owner.o probes.o proc.o resolve.o shared/classify.o shared/nodes.o \
-	table.o task.o text.o view.o workload.o)
+	netlink.o notify.o owner.o probes.o proc.o resolve.o row.o shared/classify.o \
+	shared/nodes.o table.o task.o text.o view.o workload.o)
 obj-m += $(if $(KCGMAP_KUNIT),tests/kunit/)
 
 ccflags-y := -I$(obj)/kmod -DKCGMAP_VERSION='"$(kcgmap_version)"'

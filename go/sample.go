@@ -4,7 +4,6 @@ package kcgmap
 
 import (
 	"sync/atomic"
-	"syscall"
 )
 
 // A sample has two answers. Its thread's covers all hierarchies, but is lost when the thread
@@ -74,7 +73,7 @@ func (b *backend) byCgroup(h Hierarchy, id, ns uint64) answer {
 
 // A thread that is known but couldn't be placed may be in a pod by another hierarchy.
 func isUnplaced(thread answer) bool {
-	return thread == ErrNotYet.answer() || thread == ErrOverLimit.answer() || thread == -answer(syscall.ENODATA)
+	return thread == ErrNotYet.answer() || thread == ErrOverLimit.answer() || thread == ErrNotUnderstood.answer()
 }
 
 // With a table of threads and a time, the thread's answer is exact if there is one.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -18,7 +17,7 @@ var fixtureAnswers = []struct {
 	{"ESRCH", ErrNeverSeen.answer()}, {"host", 0}, {"web", 2}, {"job", 3},
 	{"EAGAIN", ErrNotYet.answer()}, {"ENOSPC", ErrOverLimit.answer()}, {"ESTALE", ErrStale.answer()},
 	{"EOPNOTSUPP", ErrUnsupported.answer()}, {"EINVAL", ErrInvalid.answer()},
-	{"ENODATA", -answer(syscall.ENODATA)},
+	{"ENODATA", ErrNotUnderstood.answer()},
 }
 
 func fixtureSlot(t *testing.T, name string) int64 {

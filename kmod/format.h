@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The rows of the text. */
+/* The values and columns of the text's rows. */
 #ifndef KCG_FORMAT_H
 #define KCG_FORMAT_H
 
 #include <linux/seq_file.h>
+#include <linux/string.h>
 
 #include "shared/classify.h"
-
-struct kcg_view;
 
 /*
  * The columns that never change are formatted once, when a workload is made,
@@ -24,8 +23,9 @@ struct kcg_ready_columns kcg_format_prepare(char *buf, size_t size, const char *
 bool kcg_format_is_plain(const char *value);
 void kcg_format_value(struct seq_file *m, const char *value);
 
-/* Both write all of a row that follows its pid. */
-bool kcg_format_ready_row(struct seq_file *m, s64 id);
-void kcg_format_row(struct seq_file *m, const struct kcg_view *view);
+static inline char *kcg_append(char *end, const char *bytes, size_t len)
+{
+	return (char *)memcpy(end, bytes, len) + len;
+}
 
 #endif /* KCG_FORMAT_H */

@@ -114,7 +114,7 @@ static int ioctl_eventfd(struct kcg_reader *reader, union ioctl_arg *arg)
 		return -EBADF;
 	if (arg->eventfd.fd >= 0)
 		return kcg_watch(&reader->watcher, arg->eventfd.fd);
-	kcg_unwatch(&reader->watcher);
+	kcg_unwatch(&reader->watcher, false);
 	return 0;
 }
 

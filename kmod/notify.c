@@ -5,7 +5,6 @@
 
 #include "compat.h"
 #include "notify.h"
-#include "table.h"
 
 static DEFINE_MUTEX(watchers_lock);
 static LIST_HEAD(watchers);
@@ -24,12 +23,11 @@ static void signal_watchers(struct work_struct *work)
 
 static DECLARE_WORK(notify_work, signal_watchers);
 
-static void replace_eventfd(struct kcg_watcher *watcher, struct eventfd_ctx *eventfd)
+static void replace_eventfd(struct kcg_watcher *watcher, struct eventfd_ctx *eventfd, bool signal)
 {
 	mutex_lock(&watchers_lock);
 	if (watcher->eventfd) {
-		/* Unloading releases every open file, perhaps before the worker has run. */
-		if (kcg_table_is_frozen())
+		if (signal)
 			eventfd_signal(watcher->eventfd);
 		eventfd_ctx_put(watcher->eventfd);
 		list_del(&watcher->link);
@@ -46,13 +44,14 @@ int kcg_watch(struct kcg_watcher *watcher, int fd)
 
 	if (IS_ERR(eventfd))
 		return PTR_ERR(eventfd);
-	replace_eventfd(watcher, eventfd);
+	replace_eventfd(watcher, eventfd, false);
 	return 0;
 }
 
-void kcg_unwatch(struct kcg_watcher *watcher)
+/* With @signal, the eventfd is signalled one last time. */
+void kcg_unwatch(struct kcg_watcher *watcher, bool signal)
 {
-	replace_eventfd(watcher, NULL);
+	replace_eventfd(watcher, NULL, signal);
 }
 
 void kcg_notify(void)

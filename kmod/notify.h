@@ -12,7 +12,7 @@ struct kcg_watcher {
 };
 
 int kcg_watch(struct kcg_watcher *watcher, int fd);
-void kcg_unwatch(struct kcg_watcher *watcher);
+void kcg_unwatch(struct kcg_watcher *watcher, bool signal);
 
 /* From any context but NMI. */
 void kcg_notify(void);

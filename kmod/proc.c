@@ -56,8 +56,9 @@ static int kcg_release(struct inode *inode, struct file *file)
 {
 	struct kcg_reader *reader = kcg_reader_of(file);
 
+	/* Unloading releases every open file, perhaps before readers have been told of it. */
 	if (!reader->text_only)
-		kcg_unwatch(&reader->watcher);
+		kcg_unwatch(&reader->watcher, kcg_table_is_frozen());
 	put_pid_ns(reader->pid_ns);
 	kvfree(reader->view);
 	kvfree(reader->single.buf);

@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 #include <linux/uio.h>
 
-#include "format.h"
 #include "proc.h"
+#include "row.h"
 #include "task.h"
 
 /* The answer for the live process that @pid names, or 0 if there is none. @pid may be NULL. */
@@ -117,8 +117,8 @@ static void write_row(struct seq_file *m, pid_t pid, s64 answer, struct kcg_view
 	seq_put_decimal_ull(m, "", pid);
 	if (!answer)
 		seq_puts(m, "\t-\t-\t-\t-\t-\t-\t-\t0\t-\n");
-	else if (!kcg_format_ready_row(m, answer))
-		kcg_format_row(m, kcg_workload_view(answer, view) ? NULL : view);
+	else if (!kcg_row_write_ready(m, answer))
+		kcg_row_write(m, kcg_workload_view(answer, view) ? NULL : view);
 }
 
 static int text_show(struct seq_file *m, void *v)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "format.h"
+#include "row.h"
 #include "tested.h"
 #include "view.h"
 
@@ -72,8 +72,8 @@ static void writes_the_columns_in_order(struct kunit *test)
 		.strings = { "uid", "id", "/a b", "ns", "pod", "ctr", "image" },
 		.qos = KCGMAP_QOS_BURSTABLE,
 	};
-	kcg_format_row(m, view);
-	kcg_format_row(m, NULL);
+	kcg_row_write(m, view);
+	kcg_row_write(m, NULL);
 	KUNIT_EXPECT_STREQ(test, m->buf,
 			   "\tuid\tBurstable\tid\tns\tpod\tctr\t1\t77\t/a\\040b\n"
 			   "\t-\t-\t-\t-\t-\t-\t-\t-\t-\n");
@@ -97,9 +97,9 @@ static bool is_ready(struct kunit *test, const char *path, const char *container
 	if (container)
 		KUNIT_ASSERT_EQ(test, kcg_workload_name(id, &names), 0);
 	KUNIT_ASSERT_EQ(test, kcg_workload_view(id, view), 0);
-	kcg_format_row(usual, view);
+	kcg_row_write(usual, view);
 	rcu_read_lock();
-	ready = kcg_format_ready_row(quick, id);
+	ready = kcg_row_write_ready(quick, id);
 	rcu_read_unlock();
 	KUNIT_EXPECT_STREQ(test, quick->buf, ready ? usual->buf : "");
 	KUNIT_EXPECT_EQ(test, quick->count, ready ? usual->count : 0);

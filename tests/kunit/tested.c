@@ -9,6 +9,7 @@
 #include "mapping.c"
 #include "names.c"
 #include "notify.c"
+#include "row.c"
 #include "table.c"
 #include "view.c"
 #include "workload.c"
