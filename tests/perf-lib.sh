@@ -12,7 +12,7 @@ lines() { # LINE...
 }
 
 samples() { # [EXTENDED-REGEX] <FOLDED
-	grep -E -- "${1:-.}" | awk '{ sum += $NF } END { print sum + 0 }'
+	grep -E -- "${1:-.}" | awk '{ sum += $NF } END { printf "%.0f\n", sum }'
 }
 
 # By perf's own count.

@@ -12,3 +12,10 @@ guest-files: $(B)/guest/bin/burn
 $(B)/guest/bin/burn: tests/node/images/burn.c
 	@mkdir -p $(@D)
 	$(CC) -O0 -fno-omit-frame-pointer -o $@ $<
+
+# A program with two versions and known waits. Pods get it through a volume.
+guest-files node-files: $(B)/guest/bin/serve
+
+$(B)/guest/bin/serve: tests/perf/serve.c
+	@mkdir -p $(@D)
+	$(CC) -O0 -fno-omit-frame-pointer -static -o $@ $<

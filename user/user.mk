@@ -11,7 +11,7 @@ PROGRAM_PKGS := libnl-genl-3.0 libcurl libcrypto jansson yaml-0.1 libmicrohttpd 
 	liblzma libseccomp libtraceevent
 PROGRAM_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PROGRAM_PKGS)))
 # libiberty demangles C++ and Rust names. It is only ever static, and has no pkg-config file.
-PROGRAM_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PROGRAM_PKGS)) -liberty
+PROGRAM_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PROGRAM_PKGS)) -liberty -lm
 
 SONAME := libkcgmap.so.1
 LIB_SRCS := $(wildcard kmod/shared/*.c user/shared/*.c user/lib/*.c user/lib/*/*.c)

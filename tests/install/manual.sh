@@ -53,7 +53,7 @@ check_command() { # COMMAND...
 
 mapfile -t commands < <(kcgmap --help | awk '/^  [a-z]/ && $1 != "perf" { print $1 }')
 check "the help lists commands" test "${#commands[@]}" -ge 5
-for command in "${commands[@]}" 'perf record' 'perf report'; do
+for command in "${commands[@]}" 'perf record' 'perf report' 'perf diff'; do
 	# shellcheck disable=SC2086
 	check_command $command
 done
@@ -67,7 +67,7 @@ check_eq "a flag that the manual lacks would be noticed" --end "$(missing "$(man
 check "the pages are well formed" mandoc -T lint -W warning "$MAN"/*
 
 check_eq "commands complete" "perf pods ps" "$(completions p)"
-check_eq "so do perf's" "record report" "$(completions perf '')"
+check_eq "so do perf's" "diff record report" "$(completions perf '')"
 check_eq "formats complete" "json table wide" "$(completions ps -o '')"
 check_eq "each command's own" "csv folded json pprof profile svg table" "$(completions perf report --format '')"
 check_eq "after = too" json "$(completions ps --output = j)"

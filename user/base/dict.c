@@ -10,6 +10,24 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
+static uint32_t load32(const unsigned char *bytes)
+{
+	uint32_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return value;
+}
+
+/* Most keys are a number or two, for which a call of memcmp() costs more than all the rest. */
+static bool same_bytes(const void *a, const void *b, size_t len)
+{
+	if (len == 4)
+		return !memcmp(a, b, 4);
+	if (len == 8)
+		return !memcmp(a, b, 8);
+	return len == 16 ? !memcmp(a, b, 16) : !memcmp(a, b, len);
+}
+
 /* A report looks up several keys for each sample, so this takes eight bytes at a time. */
 static uint64_t hash_bytes(const unsigned char *key, size_t len)
 {
@@ -19,6 +37,8 @@ static uint64_t hash_bytes(const unsigned char *key, size_t len)
 		memcpy(&word, key, sizeof(word));
 		hash = mix(hash, word);
 	}
+	if (len == sizeof(uint32_t))
+		return mix(mix(hash, load32(key)), 0);
 	for (word = 0; len--;)
 		word = word << 8 | key[len];
 	return mix(mix(hash, word), 0);
@@ -51,7 +71,7 @@ static struct dict_entry *find(const struct dict *dict, const void *key, size_t 
 {
 	struct dict_entry *entry = dict->count ? *bucket(dict, key, len) : NULL;
 
-	while (entry && (entry->len != len || memcmp(entry->key, key, len)))
+	while (entry && (entry->len != len || !same_bytes(entry->key, key, len)))
 		entry = entry->next;
 	return entry;
 }

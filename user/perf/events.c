@@ -52,16 +52,16 @@ static struct meaning meaning_of(struct tep_event *format)
 {
 	char *name = xasprintf("%s:%s", format->system, format->name);
 	struct meaning meaning = { .format = format,
-				   .running = tep_find_common_field(format, "common_pid"),
-				   .flags = tep_find_common_field(format, "common_flags"),
-				   .comm = tep_find_field(format, "comm"),
-				   .dev = tep_find_field(format, "dev"),
-				   .sector = tep_find_field(format, "sector") };
+				   .running = tep_find_any_field(format, "common_pid"),
+				   .flags = tep_find_any_field(format, "common_flags"),
+				   .comm = tep_find_any_field(format, "comm"),
+				   .dev = tep_find_any_field(format, "dev"),
+				   .sector = tep_find_any_field(format, "sector") };
 
 	for (const struct rule *rule = rules; !meaning.rule; rule++) {
 		rule = next_rule(rule, name);
-		meaning.owner = tep_find_field(format, rule->owner ?: "");
-		meaning.amount = tep_find_field(format, rule->amount ?: "");
+		meaning.owner = tep_find_any_field(format, rule->owner ?: "");
+		meaning.amount = tep_find_any_field(format, rule->amount ?: "");
 		if (!rule->owner == !meaning.owner && !rule->amount == !meaning.amount)
 			meaning.rule = rule;
 	}

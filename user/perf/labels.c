@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -12,14 +13,8 @@
 
 #define UNKNOWN_WORKLOAD (-1)
 
-struct span {
-	uint64_t from_ns;
-	uint64_t to_ns;
-	int64_t workload;
-};
-
 struct spans {
-	struct span *span;
+	struct label_span *span;
 	size_t count;
 };
 
@@ -52,6 +47,8 @@ static bool get_workload(const json_t *record, const char *key, int64_t *id)
 static const char *read_workload(struct labels *labels, const json_t *record)
 {
 	struct kcgmap_workload names = { 0 };
+	const struct kcgmap_workload **kept;
+	struct label_span *life;
 	uint64_t created_ns;
 	const char *wrong;
 
@@ -63,9 +60,15 @@ static const char *read_workload(struct labels *labels, const json_t *record)
 		names.flags &= ~KCGMAP_WORKLOAD_LABELS_KNOWN;
 	if (!get_u64(record, "created_ns", &created_ns))
 		created_ns = labels->start_ns;
+	life = dict_get(&labels->lives, &names.id, sizeof(names.id), sizeof(*life));
+	life->from_ns = created_ns;
+	if (!get_u64(record, "ended_ns", &life->to_ns))
+		life->to_ns = life->to_ns ?: UINT64_MAX;
 	names.seen_unix_ns = labels->start_realtime_ns + (created_ns - labels->start_ns);
-	names_update(dict_get(&labels->workloads, &names.id, sizeof(names.id), sizeof(void *)),
-		     &names, NAMES_ALL, NAMES_ALL);
+	kept = dict_get(&labels->workloads, &names.id, sizeof(names.id), sizeof(*kept));
+	/* An update leaves the id as it was. */
+	*kept = *kept ?: names_keep(&names);
+	names_update(kept, &names, NAMES_ALL, NAMES_ALL);
 	free((void *)names.labels);
 	return wrong;
 }
@@ -86,19 +89,8 @@ static const char *read_cgroup(struct labels *labels, const json_t *record, bool
 	return NULL;
 }
 
-static const char *read_thread(struct labels *labels, const json_t *record)
+static const char *add_span(struct spans *spans, struct label_span span, const json_t *record)
 {
-	json_int_t number = json_integer_value(json_object_get(record, "tid"));
-	struct span span = { .workload = UNKNOWN_WORKLOAD };
-	int32_t tid = number;
-	struct spans *spans;
-
-	if (!number || number < INT32_MIN || number > INT32_MAX)
-		return "tid";
-	if (!json_is_null(json_object_get(record, "workload")) &&
-	    !get_workload(record, "workload", &span.workload))
-		return "workload";
-	spans = dict_get(&labels->threads, &tid, sizeof(tid), sizeof(*spans));
 	if (!get_u64(record, "from_ns", &span.from_ns) ||
 	    (spans->count && span.from_ns <= spans->span[spans->count - 1].to_ns))
 		return "from_ns";
@@ -106,6 +98,41 @@ static const char *read_thread(struct labels *labels, const json_t *record)
 		return "to_ns";
 	spans->span = xreallocarray(spans->span, spans->count + 1, sizeof(span));
 	spans->span[spans->count++] = span;
+	return NULL;
+}
+
+static const char *read_thread(struct labels *labels, const json_t *record)
+{
+	json_int_t number = json_integer_value(json_object_get(record, "tid"));
+	struct label_span span = { .workload = UNKNOWN_WORKLOAD };
+	int32_t tid = number;
+
+	if (!number || number < INT32_MIN || number > INT32_MAX)
+		return "tid";
+	if (!json_is_null(json_object_get(record, "workload")) &&
+	    !get_workload(record, "workload", &span.workload))
+		return "workload";
+	return add_span(dict_get(&labels->threads, &tid, sizeof(tid), sizeof(struct spans)), span,
+			record);
+}
+
+static const char *read_throttled(struct labels *labels, const json_t *record)
+{
+	struct label_span span = { 0 };
+
+	if (!get_workload(record, "workload", &span.workload))
+		return "workload";
+	return add_span(dict_get(&labels->throttles, &span.workload, sizeof(span.workload),
+				 sizeof(struct spans)),
+			span, record);
+}
+
+static const char *read_tracepoint(struct labels *labels, const json_t *record)
+{
+	if (!member_text(record, "system") || !member_text(record, "format"))
+		return member_text(record, "system") ? "format" : "system";
+	labels->tracepoints = labels->tracepoints ?: json_array();
+	json_array_append(labels->tracepoints, (json_t *)record);
 	return NULL;
 }
 
@@ -129,6 +156,11 @@ static const char *read_record(struct labels *labels, const json_t *record)
 		return read_cgroup(labels, record, !strcmp(type, "cgroup"));
 	if (!strcmp(type, "thread"))
 		return read_thread(labels, record);
+	if (!strcmp(type, "throttled"))
+		return read_throttled(labels, record);
+	if (!strcmp(type, "tracepoint"))
+		return read_tracepoint(labels, record);
+	labels->watches_limits |= !strcmp(type, "limits");
 	if (!strcmp(type, "end"))
 		return read_end(labels, record);
 	/* Later versions may add types that are safe to skip without raising the format. */
@@ -247,7 +279,7 @@ const struct kcgmap_workload *labels_cgroup(const struct labels *labels, uint64_
 
 static int compare_time(const void *key, const void *element)
 {
-	const struct span *span = element;
+	const struct label_span *span = element;
 	const uint64_t *time_ns = key;
 
 	return (*time_ns > span->to_ns) - (*time_ns < span->from_ns);
@@ -257,7 +289,7 @@ const struct kcgmap_workload *labels_thread(const struct labels *labels, int32_t
 					    uint64_t time_ns)
 {
 	const struct spans *spans = dict_find(&labels->threads, &tid, sizeof(tid));
-	const struct span *span;
+	const struct label_span *span;
 
 	if (!spans || !spans->count)
 		return NULL;
@@ -265,6 +297,27 @@ const struct kcgmap_workload *labels_thread(const struct labels *labels, int32_t
 	if (!span)
 		return NULL;
 	return find_workload(labels, span->workload) ?: &origin_unknown;
+}
+
+uint64_t labels_throttled_ns(const struct labels *labels, int64_t workload, uint64_t from_ns,
+			     uint64_t to_ns)
+{
+	const struct spans *spans = dict_find(&labels->throttles, &workload, sizeof(workload));
+	size_t first = 0, count = spans ? spans->count : 0;
+	uint64_t sum = 0;
+
+	for (size_t end = count; first < end;) {
+		size_t middle = (first + end) / 2;
+
+		if (spans->span[middle].to_ns < from_ns)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	for (size_t i = first; i < count && spans->span[i].from_ns < to_ns; i++)
+		sum += MIN(spans->span[i].to_ns, to_ns - 1) + 1 -
+		       MAX(spans->span[i].from_ns, from_ns);
+	return sum;
 }
 
 static void release_spans(void *spans)
@@ -278,6 +331,9 @@ void labels_free(struct labels *labels)
 	free(labels->boot_id);
 	free(labels->node);
 	dict_clear(&labels->cgroups, NULL);
+	dict_clear(&labels->lives, NULL);
+	dict_clear(&labels->throttles, release_spans);
+	json_decref(labels->tracepoints);
 	dict_clear(&labels->threads, release_spans);
 	*labels = (struct labels){ 0 };
 }

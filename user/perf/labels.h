@@ -15,6 +15,13 @@
 /* What --switch-output and --timestamp-filename put after a dot: this many digits. */
 #define TIMESTAMP_LEN 16
 
+/* Both ends belong to it. */
+struct label_span {
+	uint64_t from_ns;
+	uint64_t to_ns;
+	int64_t workload;
+};
+
 /**
  * struct labels - a label file's contents. The caller may set the first two members.
  * @read_other: unless NULL, gets the records of other types and returns a wrong member or NULL
@@ -31,6 +38,10 @@
  * @complete: the file has its last record
  * @workloads: from int64_t id to a description
  * @cgroups: from uint64_t cgroup id to int64_t workload id, 0 for the host
+ * @lives: from a workload id to when it existed, as a struct label_span
+ * @watches_limits: the recorder looked for throttling
+ * @throttles: from a workload id to the spans in which it did
+ * @tracepoints: the records with the formats of an unfinished recording, or NULL
  * @threads: from int32_t tid to the spans in which the cgroup doesn't tell
  */
 struct labels {
@@ -50,6 +61,10 @@ struct labels {
 	bool complete;
 	struct dict workloads;
 	struct dict cgroups;
+	struct dict lives;
+	bool watches_limits;
+	struct dict throttles;
+	json_t *tracepoints;
 	struct dict threads;
 };
 
@@ -60,6 +75,10 @@ int labels_read(struct labels *labels, FILE *file, char **error);
 const struct kcgmap_workload *labels_cgroup(const struct labels *labels, uint64_t cgroup);
 const struct kcgmap_workload *labels_thread(const struct labels *labels, int32_t tid,
 					    uint64_t time_ns);
+
+/* For how much of the time from @from_ns to @to_ns @workload was running into its CPU limit. */
+uint64_t labels_throttled_ns(const struct labels *labels, int64_t workload, uint64_t from_ns,
+			     uint64_t to_ns);
 
 void labels_free(struct labels *labels);
 

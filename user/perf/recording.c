@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/str.h"
 #include "classify.h"
 #include "model/snapshot.h"
 #include "perf/whose.h"
@@ -128,27 +129,43 @@ static void survey_record(void *data, const struct perf_event_header *record)
 		survey_cgroup(recording, word[0], (const char *)(word + 1));
 }
 
-static int survey(struct recording *recording)
+static int explain(const struct recording *recording, int err)
 {
-	const struct data_file *file = &recording->file;
-	int result = data_open(&recording->file, recording->path);
+	if (err)
+		log_msg("cannot read %s: %s", recording->path, data_explain(err));
+	return err;
+}
+
+static int open_data(struct recording *recording)
+{
+	int err = explain(recording, data_open(&recording->file, recording->path));
+	uid_t owner = recording->file.st.st_uid;
 
 	/* As perf does, since the file says which others to open. */
-	if (!result && !recording->force && file->st.st_uid && file->st.st_uid != geteuid()) {
-		log_msg("%s belongs to another user; --force reads it all the same",
-			recording->path);
-		return -EPERM;
-	}
+	if (err || recording->force || !owner || owner == geteuid())
+		return err;
+	log_msg("%s belongs to another user; --force reads it all the same", recording->path);
+	return -EPERM;
+}
+
+static int survey(struct recording *recording)
+{
+	struct data_file *file = &recording->file;
+	const json_t *record;
+	int result;
+	size_t i;
+
+	json_array_foreach(file->is_unfinished ? recording->labels.tracepoints : NULL, i, record)
+		data_add_format(file, member_text(record, "system"), member_text(record, "format"),
+				strlen(member_text(record, "format")));
 	recording->meanings = meanings_of(file);
-	result = result ?: data_walk(file, survey_record, recording);
-	if (recording->is_damaged)
-		result = -EBADMSG;
-	if (result < 0)
-		log_msg("cannot read %s: %s", recording->path, data_explain(result));
-	else if (result || file->is_unfinished)
+	result = data_walk(file, survey_record, recording);
+	if (result < 0 || recording->is_damaged)
+		return explain(recording, result < 0 ? result : -EBADMSG);
+	if (result || file->is_unfinished)
 		log_msg("%s is unfinished: perf was killed, filled the disk or is still recording; this is as far as it goes",
 			recording->path);
-	return result < 0 ? result : 0;
+	return 0;
 }
 
 static const struct kcgmap_workload *classify(struct recording *recording, const char *path)
@@ -303,10 +320,11 @@ static bool may_hide_pods(const struct recording *recording)
 int recording_open(struct recording *recording)
 {
 	char *path = xstrdup(recording->labels_path) ?: default_labels_path(recording->path);
-	int err = survey(recording);
+	int err = open_data(recording);
 
 	if (!err && !recording->no_labels)
 		err = load_labels(recording, path);
+	err = err ?: survey(recording);
 	if (!err && recording->has_labels)
 		err = check_labels(recording, path);
 	free(path);

@@ -17,7 +17,7 @@
  * @samples: how many it has
  * @first_sample_ns: the time of the earliest
  * @lost: the records that perf lost
- * @is_damaged: some sample can't be decoded
+ * @is_damaged: some sample can't be what the kernel wrote
  * @has_labels: a label file was read
  * @labels: its contents
  * @has_pod_cgroups: one of @paths is a pod's

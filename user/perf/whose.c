@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <stdio.h>
 
+#include "base/str.h"
 #include "perf/whose.h"
 
 /* Far more block requests than are ever in flight. */
@@ -112,6 +113,9 @@ static struct share find_owner(struct recording *recording, const struct meaning
 	    !(meaning->format && sample->fields))
 		return unknown(
 			"the recording lacks their tracepoint's format, which says whose they are");
+	if (sample->fields && starts_with(sample->event->name, "offcpu-time"))
+		return unknown(
+			"this perf writes --off-cpu in a form that only it reads; use --waiting");
 	if (whose == WHOSE_THREAD && (int32_t)owner != running) {
 		share = share_of_thread(recording, owner, sample->time_ns);
 		field_comm(meaning->comm, sample, share.comm);

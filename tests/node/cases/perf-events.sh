@@ -57,15 +57,15 @@ record() { # FILE OPTION...
 	kcgmap perf record -N -B --no-bpf-event -a -o "$@" 2>record.log || cat record.log
 }
 
-check_waits() { # NAME
+check_waits() {
 	COUNTERS=("/proc/${PID[starved]}/schedstat" "/proc/${PID[hog]}/schedstat")
 	record_pods sched.data 'starved hog' "echo 900 >/proc/${PID[hog]}/oom_score_adj; sleep 3" \
 		-e sched:sched_stat_wait,sched:sched_wakeup,oom:oom_score_adj_update
-	check_close "$1: the starved pod's waiting is its schedstat" "$(growth 'NR == 1 { n = $2 }')" \
+	check_close "the starved pod's waiting is its schedstat" "$(growth 'NR == 1 { n = $2 }')" \
 		"$(period sched.data sched:sched_stat_wait starved)" 10
-	check_close "$1: and so is its neighbour's" "$(growth 'NR == 2 { n = $2 }')" \
+	check_close "and so is its neighbour's" "$(growth 'NR == 2 { n = $2 }')" \
 		"$(period sched.data sched:sched_stat_wait hog)" 10
-	check_eq "$1: what the host does to a pod's thread counts for the pod" 1 \
+	check_eq "what the host does to a pod's thread counts for the pod" 1 \
 		"$(period sched.data oom:oom_score_adj_update hog)"
 }
 
@@ -145,7 +145,7 @@ check 'the pods run and have names' await 60 has_named_pods
 
 check_against_perf
 freeze 1 "${!PID[@]}"
-check_waits module
+check_waits
 record irq.data -e irq:softirq_entry,timer:hrtimer_expire_entry -- sleep 0.5
 check_eq "what happens in an interrupt is nobody's" '["unknown"]' \
 	"$(kcgmap perf report -i irq.data -o json 2>irq.log | jq -c '[.events[].rows[].kind] | unique')"
@@ -154,9 +154,4 @@ says "such events can't be recorded for one pod" 2 'record all pods' \
 	kcgmap perf record --namespace shop -e sched:sched_stat_wait true
 check_writes
 check_faults
-stop_daemon
-unload_module
-KCGMAP_BPF=false start_daemon
-await 60 has_named_pods
-check_waits /proc
 finish

@@ -59,6 +59,9 @@ struct data_file {
 int data_open(struct data_file *file, const char *path);
 void data_close(struct data_file *file);
 
+/* Add the @len bytes that tracefs has as the format of a tracepoint of @system. */
+void data_add_format(struct data_file *file, const char *system, const char *format, size_t len);
+
 /* Why a recording can't be read, as the end of a sentence. */
 const char *data_explain(int err);
 

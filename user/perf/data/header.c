@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <event-parse.h>
 #include <inttypes.h>
+#include <regex.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 
 #define MAX_EVENTS 65536
 #define MAX_SECTION_BYTES (256 << 20)
+#define MAX_FORMAT_BYTES 65536
 #define PIPE_HEADER_BYTES 16
 #define MISC_BUILD_ID_SIZE (1 << 15)
 /* The last member of a sample that we know the place of is PERF_SAMPLE_WEIGHT_STRUCT. */
@@ -186,27 +188,68 @@ static void read_build_ids(struct data_file *file, struct bytes *bytes)
 	}
 }
 
-/* Only the fields matter to us, so libtraceevent is spared the C expression that prints them. */
+/*
+ * libtraceevent's parser doesn't survive damaged text. So it gets only the name, the id and the plain
+ * fields, which are all that we read. Return: that text for the caller to free, or NULL.
+ */
+static char *plain_format(const char *format, size_t len)
+{
+	static const char field[] =
+		"^\tfield:(__data_loc char\\[\\] |([a-z][a-z0-9_]* |__[su][0-9]+ )+)[a-z][a-z0-9_]*"
+		"(\\[([0-9]{1,3}|TASK_COMM_LEN)\\])?;\toffset:[0-9]{1,5};\tsize:[0-9]{1,5};\tsigned:[01];$";
+	char *copy = xstrndup(format, len < MAX_FORMAT_BYTES ? len : MAX_FORMAT_BYTES),
+	     *rest = copy;
+	char name[128], id[10], *text = NULL;
+	regex_t pattern;
+
+	if (regcomp(&pattern, field, REG_EXTENDED | REG_NOSUB))
+		out_of_memory();
+	if (sscanf(copy, "name: %127[A-Za-z0-9_]\nID: %9[0-9]", name, id) == 2)
+		text = xasprintf("name: %s\nID: %s\nformat:\n", name, id);
+	for (const char *line; text && (line = strsep(&rest, "\n"));)
+		if (!regexec(&pattern, line, 0, NULL, 0))
+			set_string(&text, "%s%s\n", text, line);
+	if (text)
+		set_string(&text, "%s\n\nprint fmt: \"\"\n", text);
+	regfree(&pattern);
+	free(copy);
+	return text;
+}
+
+void data_add_format(struct data_file *file, const char *system, const char *format, size_t len)
+{
+	char *text = plain_format(format, len);
+	struct tep_event *parsed;
+
+	if (!file->formats && !(file->formats = tep_alloc()))
+		out_of_memory();
+	tep_set_file_bigendian(file->formats, tep_is_bigendian());
+	if (text && !tep_parse_format(file->formats, &parsed, text, strlen(text), system)) {
+		set_string(&text, "%s:%s", system, parsed->name);
+		for (size_t i = 0; i < file->nr_events && file->is_unfinished; i++) {
+			struct data_event *event = &file->events[i];
+
+			if (event->attr.type == PERF_TYPE_TRACEPOINT &&
+			    event->attr.config == (uint64_t)parsed->id) {
+				free(event->name);
+				event->name = text_escape(text, "");
+			}
+		}
+	}
+	free(text);
+}
+
 static void read_system(struct data_file *file, struct bytes *bytes, const char *system)
 {
 	for (uint32_t count = take_u32(bytes); count-- && bytes->next;) {
 		struct bytes format = take(bytes, take_u64(bytes));
-		const char *end = memmem(format.next ?: "", format.left, "print fmt:", 10);
-		char *text = end ? xasprintf("%.*sprint fmt: \"\"\n", (int)(end - format.next),
-					     format.next) :
-				   NULL;
 
-		if (text)
-			tep_parse_event(file->formats, text, strlen(text), system);
-		free(text);
+		data_add_format(file, system, format.next ?: "", format.left);
 	}
 }
 
 static void read_formats(struct data_file *file, struct bytes *bytes)
 {
-	if (!file->formats && !(file->formats = tep_alloc()))
-		out_of_memory();
-	tep_set_file_bigendian(file->formats, tep_is_bigendian());
 	take_text(bytes); /* a magic number and a version */
 	take(bytes, 6); /* the byte order, and the sizes of a long and of a page */
 	for (int i = 0; i < 2; i++) { /* the layouts of ftrace's own buffers */

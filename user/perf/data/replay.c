@@ -199,7 +199,7 @@ int data_replay(const struct data_file *file, sample_visitor *visit, void *data)
 
 	flush(&replay, UINT64_MAX);
 	for (size_t i = 0; i < replay.threads.count; i++)
-		join_deferred(&replay, dict_at(&replay.threads, i), NULL, 0);
+		join_deferred(&replay, dict_at(&replay.threads, i), (const uint64_t[2]){ 0 }, 2);
 	dict_clear(&replay.threads, NULL);
 	dict_clear(&replay.counters, NULL);
 	free(replay.queue);

@@ -49,7 +49,7 @@ static json_t *json_time(uint64_t ns)
 	return ns ? json_u64(ns) : json_null();
 }
 
-static void append(struct journal *journal, json_t *record)
+void journal_add(struct journal *journal, json_t *record)
 {
 	size_t len = json_dumpb(record, NULL, 0, LABELS_LINE_FLAGS);
 
@@ -78,13 +78,13 @@ struct journal *journal_new(bool keeps_symbols, bool has_helpers)
 	uname(&host);
 	journal->fd = -1;
 	journal->start_ns = clock_ns(CLOCK_MONOTONIC);
-	append(journal,
-	       json_pack("{si ss so so so so so sb sb sb}", "kcgmap_labels", LABELS_FORMAT,
-			 "version", kcgmap_version(), "hostname", text_json(host.nodename), "node",
-			 text_json(this_node()), "boot_id", text_json(boot_id), "start_ns",
-			 json_u64(journal->start_ns), "start_realtime_ns",
-			 json_u64(clock_ns(CLOCK_REALTIME)), "keeps_symbols", keeps_symbols,
-			 "lists_host_threads", true, "has_helpers", has_helpers));
+	journal_add(journal,
+		    json_pack("{si ss so so so so so sb sb sb}", "kcgmap_labels", LABELS_FORMAT,
+			      "version", kcgmap_version(), "hostname", text_json(host.nodename),
+			      "node", text_json(this_node()), "boot_id", text_json(boot_id),
+			      "start_ns", json_u64(journal->start_ns), "start_realtime_ns",
+			      json_u64(clock_ns(CLOCK_REALTIME)), "keeps_symbols", keeps_symbols,
+			      "lists_host_threads", true, "has_helpers", has_helpers));
 	free(boot_id);
 	return journal;
 }
@@ -125,7 +125,7 @@ static void add_workload(struct journal *journal, const struct kcgmap_workload *
 		seen->unnamed_since_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!seen->written || has_ended(seen->written) != has_ended(workload) ||
 	    !names_equal(seen->written, workload))
-		append(journal, workload_record(workload));
+		journal_add(journal, workload_record(workload));
 	kcgmap_release(seen->written);
 	seen->written = kcg_workload_get(workload);
 }
@@ -167,11 +167,11 @@ static void add_cgroup(struct journal *journal, const struct kcgmap_cgroup *cgro
 		return;
 	*(int64_t *)dict_get(&journal->cgroups, &cgroup->id, sizeof(cgroup->id), sizeof(id)) = id;
 	if (is_unplaced)
-		append(journal,
-		       json_pack("{ss so}", "type", "unplaced", "id", json_u64(cgroup->id)));
+		journal_add(journal,
+			    json_pack("{ss so}", "type", "unplaced", "id", json_u64(cgroup->id)));
 	else
-		append(journal, json_pack("{ss so so}", "type", "cgroup", "id",
-					  json_u64(cgroup->id), "workload", json_u64(id)));
+		journal_add(journal, json_pack("{ss so so}", "type", "cgroup", "id",
+					       json_u64(cgroup->id), "workload", json_u64(id)));
 }
 
 int journal_snapshot(struct journal *journal, struct kcgmap *map)
@@ -210,9 +210,9 @@ void journal_add_thread(struct journal *journal, int32_t tid, uint64_t from_ns, 
 	if (from_ns > to_ns)
 		return;
 	*end_ns = to_ns;
-	append(journal, json_pack("{ss si so so so}", "type", "thread", "tid", tid, "from_ns",
-				  json_u64(from_ns), "to_ns", json_u64(to_ns), "workload",
-				  json_u64(workload)));
+	journal_add(journal, json_pack("{ss si so so so}", "type", "thread", "tid", tid, "from_ns",
+				       json_u64(from_ns), "to_ns", json_u64(to_ns), "workload",
+				       json_u64(workload)));
 }
 
 void journal_attach(struct journal *journal, const char *path)
@@ -261,9 +261,9 @@ int journal_finish(struct journal *journal, uint64_t reference_ns)
 {
 	int err;
 
-	append(journal,
-	       json_pack("{ss so so}", "type", "end", "end_ns", json_u64(clock_ns(CLOCK_MONOTONIC)),
-			 "reference_ns", json_time(reference_ns)));
+	journal_add(journal, json_pack("{ss so so}", "type", "end", "end_ns",
+				       json_u64(clock_ns(CLOCK_MONOTONIC)), "reference_ns",
+				       json_time(reference_ns)));
 	err = journal_flush(journal);
 	/* Give the reserve back. */
 	if (journal->fd >= 0 && (ftruncate(journal->fd, journal->size) || fsync(journal->fd))) {

@@ -3,6 +3,7 @@
 #ifndef KCG_JOURNAL_H
 #define KCG_JOURNAL_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -29,6 +30,9 @@ bool journal_expects_names(const struct journal *journal);
 /* Times up to the end of the thread's previous record are left to that one. */
 void journal_add_thread(struct journal *journal, int32_t tid, uint64_t from_ns, uint64_t to_ns,
 			int64_t workload);
+
+/* Add any other @record, which this takes over. */
+void journal_add(struct journal *journal, json_t *record);
 
 /* Add records that are whole lines already. */
 void journal_add_lines(void *journal, const char *lines, size_t len);

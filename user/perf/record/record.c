@@ -15,10 +15,11 @@
 #include "base/ring.h"
 #include "model/open.h"
 #include "perf/labels.h"
-#include "perf/record/journal.h"
+#include "perf/record/formats.h"
 #include "perf/record/narrow.h"
 #include "perf/record/stamped.h"
 #include "perf/record/threads.h"
+#include "perf/record/throttling.h"
 #include "perf/symbols/keeper.h"
 #include "shared/clock.h"
 
@@ -40,10 +41,11 @@ static const char usage[] =
 	"  -A, --all-namespaces   pods in every namespace, which is the default\n"
 	"      --pod [NS/]NAME    record only this pod\n"
 	"  -l, --selector LABELS  record only the running pods with these labels\n"
+	"      --waiting          record every context switch, for 'report --waiting'\n"
 	"      --no-symbols       keep no function names; the report looks for them\n"
 	"  -h, --help             show this help; 'perf record -h' shows perf's options\n"
 	"\n"
-	"Example: kcgmap perf record -a -g -F 99 -- sleep 30\n";
+	"Example: kcgmap perf record -a --call-graph dwarf,16384 -F 99 -- sleep 30\n";
 
 struct recorder {
 	struct record_args args;
@@ -53,6 +55,7 @@ struct recorder {
 	struct dict pods; /* those that the recording is confined to */
 	struct dict stamped; /* the files with a timestamp, earlier recordings' first */
 	size_t nr_earlier; /* how many of those there are */
+	struct throttling throttling;
 	struct stat old_data; /* all zeroes if there was none */
 	sigset_t signals;
 	uint64_t start_ns;
@@ -113,6 +116,12 @@ static void attach(struct recorder *recorder)
 	free(path);
 }
 
+static void watch_limits(struct recorder *recorder, bool is_last)
+{
+	if (recorder->args.waiting)
+		throttling_update(&recorder->throttling, recorder->journal, recorder->map, is_last);
+}
+
 /* Add what only this machine can tell of a file that perf has finished. Return: its reference time. */
 static uint64_t complete_file(struct recorder *recorder, const char *path)
 {
@@ -120,6 +129,8 @@ static uint64_t complete_file(struct recorder *recorder, const char *path)
 	int err = data_open(&file, path);
 
 	keeper_ask(recorder->keeper, path);
+	if (!err && file.is_unfinished)
+		keep_formats(recorder->journal, &file);
 	err = err ?: check_threads(recorder->journal, recorder->map, &file);
 	/* perf has said why it recorded nothing, and --switch-max-files removes files. */
 	if (err && err != -ENODATA && err != -ENOENT) {
@@ -191,6 +202,7 @@ static int supervise(struct recorder *recorder, pid_t pid)
 		siginfo_t info;
 		int number;
 
+		watch_limits(recorder, false);
 		tick(recorder);
 		number = next_signal(recorder, &info);
 		/* What the terminal sends has reached perf already. */
@@ -249,6 +261,7 @@ static int finish(struct recorder *recorder, int status)
 
 	/* The signal that has ended perf may still be waiting for us. */
 	take_signals(recorder);
+	watch_limits(recorder, true);
 	refresh(recorder);
 	find_stamped(recorder);
 	if (has_data)
@@ -317,6 +330,7 @@ static int record(struct recorder *recorder)
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
 	start_keeper(recorder);
 	refresh(recorder);
+	watch_limits(recorder, false);
 	record_args_build(&recorder->args, &line);
 	pid = start_perf(recorder, line.word);
 	words_free(&line);
@@ -355,6 +369,7 @@ static int run(struct recorder *recorder, const char *command)
 		journal_free(recorder->journal);
 	}
 	dict_clear(&recorder->pods, names_release);
+	throttling_free(&recorder->throttling);
 	dict_clear(&recorder->stamped, NULL);
 	kcgmap_close(recorder->map);
 	return status;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
@@ -153,6 +154,7 @@ static int take_value(struct record_args *args, const char *name, const char *va
 	if (!strcmp(name, "event"))
 		note_events(args, value);
 	args->switches_output |= !strcmp(name, "switch-output-event");
+	args->has_stacks |= !strcmp(name, "call-graph");
 	args->has_rate |= IS_ONE_OF(name, "freq", "count");
 	args->has_cpus |= !strcmp(name, "cpu");
 	args->has_target |= IS_ONE_OF(name, "pid", "tid", "uid", "cgroup");
@@ -171,12 +173,17 @@ static int take_flag(struct record_args *args, const char *word)
 		return log_usage(COMMAND, "samples can't be matched to pods with %s", word);
 	if (IS_ONE_OF(word, "--all-namespaces", "-A"))
 		return take_filter(args, "all-namespaces", NULL);
+	if (!strcmp(word, "--waiting")) {
+		args->waiting = true;
+		return 0;
+	}
 	if (!strcmp(word, "--no-symbols")) {
 		args->no_symbols = true;
 		return 0;
 	}
 	args->switches_output |= starts_with(word, "--switch-o");
 	args->has_cpus |= !strcmp(word, "-a") || starts_with(word, "--all-cp");
+	args->has_stacks |= !strcmp(word, "-g");
 	args->help |= IS_ONE_OF(word, "--help", "-h");
 	args->dry_run |= !strcmp(word, "--dry-run");
 	words_add(strcmp(word, "--exclude-perf") ? &args->options : &args->events, word);
@@ -244,6 +251,50 @@ static int parse_short(struct record_args *args, char ***argv)
 	return status;
 }
 
+/*
+ * Only a thread that goes to sleep needs a stack, and its kernel side costs more than all the rest.
+ * Our options go first, so that the user's outweigh them.
+ */
+static int add_waiting(struct record_args *args)
+{
+	static const char *const events[] = {
+		"--event=sched:sched_switch",
+		"--filter=prev_state != 0 && prev_state != 256",
+		"--event=sched:sched_switch/call-graph=no/",
+		"--filter=prev_state == 0 || prev_state == 256",
+		"--event=sched:sched_wakeup/call-graph=no/",
+		"--event=sched:sched_wakeup_new/call-graph=no/",
+		"--event=sched:sched_migrate_task/call-graph=no/",
+	};
+	struct words options = { 0 };
+
+	if (args->has_target || filter_is_active(&args->filter))
+		return log_usage(
+			COMMAND,
+			"--waiting has to see whom a pod waits for: record all pods, and give a filter to the report");
+	if (args->has_rate)
+		return log_usage(
+			COMMAND,
+			"--waiting needs every switch, so leave out -F and -c; -e cpu-clock/freq=99/ adds samples");
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		words_add(&args->events, events[i]);
+	words_add(&options, "--all-cpus");
+	args->has_cpus = true;
+	/* Others must make do with the memory that they may lock. */
+	if (!geteuid())
+		words_add(&options, "--mmap-pages=4M");
+	if (!args->no_symbols)
+		words_add(&options, "--no-buildid");
+	if (!args->has_stacks) {
+		words_add(&options, "--call-graph=fp");
+		words_add(&options, "--user-callchains");
+	}
+	words_append(&options, &args->options);
+	words_free(&args->options);
+	args->options = options;
+	return 0;
+}
+
 int record_args_parse(struct record_args *args, char **argv)
 {
 	int status = 0;
@@ -273,7 +324,7 @@ int record_args_parse(struct record_args *args, char **argv)
 		words_add(&args->events, word);
 		free(word);
 	}
-	return 0;
+	return args->waiting ? add_waiting(args) : 0;
 }
 
 void record_args_free(struct record_args *args)

@@ -25,6 +25,8 @@ void words_free(struct words *words);
  * @help: --help was given
  * @dry_run: perf is to record nothing
  * @no_symbols: --no-symbols was given
+ * @waiting: --waiting was given
+ * @has_stacks: so was -g or --call-graph
  * @switches_output: perf may finish one file and go on in another
  * @has_helpers: we add events that show who makes the block requests that it records
  * @has_foreign_events: it records some that happen outside their owner's cgroup
@@ -41,6 +43,8 @@ struct record_args {
 	bool help;
 	bool dry_run;
 	bool no_symbols;
+	bool waiting;
+	bool has_stacks;
 	bool switches_output;
 	bool has_helpers;
 	bool has_foreign_events;

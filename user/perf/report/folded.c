@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "perf/report/folded.h"
+#include "shared/util.h"
 
 static void append(char **line, size_t *len, const char *name)
 {
@@ -60,9 +61,10 @@ static int compare_lines(const void *left, const void *right)
 	return rank(*a) - rank(*b);
 }
 
-static bool is_even(const struct event *event)
+/* Whether every sample of @event has the @period of @like. */
+static bool is_even(const struct event *event, const struct event *like)
 {
-	uint64_t period = event->total.samples ? event->total.period / event->total.samples : 0;
+	uint64_t period = like->total.samples ? like->total.period / like->total.samples : 0;
 
 	for (size_t i = 0; i < event->stacks.count; i++) {
 		const struct stack *stack = dict_at(&event->stacks, i);
@@ -73,30 +75,66 @@ static bool is_even(const struct event *event)
 	return !event->unit || !period;
 }
 
-void fold(struct folded *folded, const struct event *event, const struct columns *columns)
+struct folder {
+	struct folded *folded;
+	const struct columns *columns;
+};
+
+static struct folded_line *add_line(const struct folder *folder, const struct stack *stack,
+				    uint64_t count)
 {
-	struct folded_line *lines = xcalloc(event->stacks.count, sizeof(*lines));
-	bool by_samples = is_even(event);
+	struct folded *folded = folder->folded;
+
+	if (!kcg_grow(&folded->lines, folded->count, sizeof(*folded->lines)))
+		out_of_memory();
+	folded->lines[folded->count] = join(stack, folder->columns);
+	folded->lines[folded->count].count = count;
+	folded->total += count;
+	return &folded->lines[folded->count++];
+}
+
+static void add_change(void *folder, const struct stack *stack,
+		       const struct row *group __always_unused, const struct change *change)
+{
+	/* A rate may be less than one event a second. */
+	add_line(folder, stack, 1000 * (change->rate[BEFORE] + change->rate[AFTER]))->change =
+		*change;
+}
+
+static void merge_lines(struct folded *folded)
+{
+	struct folded_line *lines = folded->lines;
 	size_t count = 0;
 
-	for (size_t i = 0; i < event->stacks.count; i++) {
-		const struct stack *stack = dict_at(&event->stacks, i);
-
-		lines[i] = join(stack, columns);
-		lines[i].count = by_samples ? stack->weight.samples : stack->weight.period;
-	}
-	qsort(lines, event->stacks.count, sizeof(*lines), compare_lines);
-	for (size_t i = 0; i < event->stacks.count; i++) {
+	if (folded->count)
+		qsort(lines, folded->count, sizeof(*lines), compare_lines);
+	for (size_t i = 0; i < folded->count; i++) {
 		if (count && !strcmp(lines[count - 1].names, lines[i].names)) {
 			lines[count - 1].count += lines[i].count;
+			change_add(&lines[count - 1].change, &lines[i].change);
 			free(lines[i].names);
 		} else {
 			lines[count++] = lines[i];
 		}
 	}
-	*folded = (struct folded){ lines, count,
-				   by_samples ? event->total.samples : event->total.period,
-				   by_samples ? "samples" : event_unit(event) };
+	folded->count = count;
+}
+
+void fold(struct folded *folded, const struct event *event, const struct report *report)
+{
+	struct folder folder = { folded, &report->columns };
+	bool by_samples = is_even(event, event) &&
+			  (!report->diff || is_even(report->diff->sides[BEFORE].event, event));
+
+	*folded = (struct folded){ .unit = by_samples ? "samples" : event_unit(event) };
+	if (report->diff)
+		diff_each(report->diff, add_change, &folder);
+	for (size_t i = 0; !report->diff && i < event->stacks.count; i++) {
+		const struct stack *stack = dict_at(&event->stacks, i);
+
+		add_line(&folder, stack, by_samples ? stack->weight.samples : stack->weight.period);
+	}
+	merge_lines(folded);
 }
 
 void folded_free(struct folded *folded)
@@ -121,7 +159,7 @@ static void put_names(FILE *out, const char *names)
 int report_folded(const struct report *report, FILE *out)
 {
 	const struct dict *events = &report->profile->events;
-	struct folded folded;
+	struct folded folded = { 0 };
 
 	if (events->count > 1) {
 		log_msg("folded stacks hold one event and there are %zu; choose one, as in --event %s or --event %s",
@@ -131,10 +169,17 @@ int report_folded(const struct report *report, FILE *out)
 	}
 	if (!events->count)
 		return 0;
-	fold(&folded, dict_at(events, 0), &report->columns);
+	fold(&folded, dict_at(events, 0), report);
 	for (size_t i = 0; i < folded.count; i++) {
+		const struct weight *sides = folded.lines[i].change.weight;
+		bool by_samples = !strcmp(folded.unit, "samples");
+
 		put_names(out, folded.lines[i].names);
-		fprintf(out, " %" PRIu64 "\n", folded.lines[i].count);
+		for (int j = 0; report->diff && j < NR_SIDES; j++)
+			fprintf(out, " %" PRIu64, by_samples ? sides[j].samples : sides[j].period);
+		if (!report->diff)
+			fprintf(out, " %" PRIu64, folded.lines[i].count);
+		fputc('\n', out);
 	}
 	folded_free(&folded);
 	return 0;

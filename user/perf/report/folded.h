@@ -3,11 +3,12 @@
 #ifndef KCG_FOLDED_H
 #define KCG_FOLDED_H
 
-#include "perf/report/profile.h"
+#include "perf/report/diff.h"
 
 struct folded_line {
 	char *names;
 	uint64_t count;
+	struct change change; /* in a diff */
 	enum origin_kind kind;
 	unsigned int nr_outside_kernel; /* the names after these are the kernel's functions */
 };
@@ -20,8 +21,11 @@ struct folded {
 	const char *unit; /* of the lines' counts */
 };
 
-/* Lines count samples if those all weigh the same, and else periods. */
-void fold(struct folded *folded, const struct event *event, const struct columns *columns);
+/*
+ * Lines count samples if those all weigh the same, and else periods. A diff has both sides' stacks,
+ * and a line's count is in proportion to the sum of its two rates.
+ */
+void fold(struct folded *folded, const struct event *event, const struct report *report);
 void folded_free(struct folded *folded);
 
 #endif /* KCG_FOLDED_H */

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/str.h"
@@ -6,8 +9,6 @@
 #include "perf/data/replay.h"
 #include "perf/report/broken.h"
 #include "perf/report/load.h"
-#include "perf/report/stacks.h"
-#include "perf/whose.h"
 
 /* What becomes of the samples of one of the recording's events. */
 struct source {
@@ -15,36 +16,151 @@ struct source {
 	struct event *event; /* NULL until it has a sample */
 };
 
-struct loader {
-	struct profile *profile;
-	struct recording *recording;
-	const struct filter *filter;
+struct sampler {
+	struct loader loader;
 	struct source *sources;
-	struct dict comms; /* from a comm to its escaped form in the profile */
-	uint64_t first_ns, last_ns;
-	struct stack_reader reader;
-	const char *node;
-	const struct frame *frames[MAX_DEPTH];
+	uint64_t count;
 };
 
-static void choose_events(struct loader *loader, const char *wanted)
+/* A container in one recording. After a reload of the module it has several workloads. */
+struct presence {
+	const struct kcgmap_workload *origin;
+	uint64_t from_ns;
+	uint64_t to_ns;
+	uint64_t cgroup;
+};
+
+void loader_open(struct loader *loader, struct profile *profile, struct input *input,
+		 const struct filter *filter)
 {
-	const struct data_file *file = &loader->recording->file;
+	const char *node = input->recording.labels.node;
+
+	*loader = (struct loader){ profile, &input->recording, .filter = filter };
+	if (node)
+		loader->node = dict_intern(&profile->nodes, node, strlen(node), 0)->key;
+	loader->reader = (struct stack_reader){ .frames = &profile->frames,
+						.symbols = &input->symbols,
+						.stack = loader->frames,
+						.room = profile->leaves_only ? 1 : MAX_DEPTH };
+}
+
+static const char *keep_comm(struct loader *loader, const char *comm)
+{
+	const char **kept = dict_get_text(&loader->comms, comm, sizeof(*kept));
+	char *text = *kept ? NULL : text_escape(comm, "");
+
+	if (text)
+		*kept = dict_intern(&loader->profile->comms, text, strlen(text), 0)->key;
+	free(text);
+	return *kept;
+}
+
+bool loader_admit(struct loader *loader, const struct share *share, uint64_t samples,
+		  struct subject *subject)
+{
+	*subject = (struct subject){ share->origin, loader->node, keep_comm(loader, share->comm) };
+	if (share->doubt && samples)
+		*(uint64_t *)dict_get_text(&loader->profile->doubts, share->doubt,
+					   sizeof(samples)) += samples;
+	return profile_admit(loader->profile, loader->filter, share->origin, samples);
+}
+
+static void note_presence(const struct loader *loader, struct dict *all,
+			  const struct kcgmap_workload *origin, uint64_t cgroup)
+{
+	const struct label_span *life;
+	struct presence *presence;
+
+	if (!origin || filter_judge(loader->filter, origin) != FILTER_KEEP)
+		return;
+	life = dict_find(&loader->recording->labels.lives, &origin->id, sizeof(origin->id));
+	presence = dict_get_text(all, origin->cgroup ?: origin_kind_names[origin_kind(origin)],
+				 sizeof(*presence));
+	if (!presence->origin)
+		*presence = (struct presence){ origin, .from_ns = UINT64_MAX };
+	presence->from_ns = MIN(presence->from_ns, life ? life->from_ns : 0);
+	presence->to_ns = MAX(presence->to_ns, life ? life->to_ns : UINT64_MAX);
+	if (cgroup && (!presence->cgroup || cgroup < presence->cgroup))
+		presence->cgroup = cgroup;
+}
+
+static uint64_t key_at(const struct dict *dict, size_t index)
+{
+	return *(const uint64_t *)dict->entries[index]->key;
+}
+
+static void add_lifetimes(const struct loader *loader)
+{
+	const struct recording *recording = loader->recording;
+	const struct labels *labels = &recording->labels;
+	struct dict all = { 0 };
+
+	note_presence(loader, &all, &origin_host, 0);
+	note_presence(loader, &all, &origin_unknown, 0);
+	for (size_t i = 0; i < labels->workloads.count; i++)
+		note_presence(loader, &all, *(void **)dict_at(&labels->workloads, i), 0);
+	for (size_t i = 0; i < labels->cgroups.count; i++)
+		note_presence(loader, &all, labels_cgroup(labels, key_at(&labels->cgroups, i)),
+			      key_at(&labels->cgroups, i));
+	for (size_t i = 0; i < recording->cgroups.count; i++)
+		note_presence(loader, &all, *(void **)dict_at(&recording->cgroups, i),
+			      key_at(&recording->cgroups, i));
+	for (size_t i = 0; i < all.count; i++) {
+		const struct presence *presence = dict_at(&all, i);
+		uint64_t from_ns = MAX(presence->from_ns, loader->first_ns);
+		uint64_t to_ns = MIN(presence->to_ns, loader->last_ns);
+
+		if (from_ns < to_ns)
+			profile_add_lifetime(
+				loader->profile,
+				&(struct lifetime){ { presence->origin, loader->node, NULL },
+						    to_ns - from_ns,
+						    presence->cgroup });
+	}
+	dict_clear(&all, NULL);
+}
+
+int loader_close(struct loader *loader, int result)
+{
+	const struct recording *recording = loader->recording;
+	const struct data_file *file = &recording->file;
+	uint64_t start_ns = file->reference_realtime_ns + loader->first_ns - file->reference_ns;
+
+	if (recording->is_damaged)
+		result = -EBADMSG;
+	if (result < 0)
+		log_msg("cannot read %s: %s", recording->path, data_explain(result));
+	if (loader->last_ns)
+		profile_add_time(loader->profile, file->reference_ns ? start_ns : 0,
+				 loader->last_ns - loader->first_ns);
+	add_lifetimes(loader);
+	loader->profile->samples += recording->samples;
+	loader->profile->lost += recording->lost;
+	profile_sort(loader->profile);
+	dict_clear(&loader->comms, NULL);
+	stack_reader_free(&loader->reader);
+	return MIN(result, 0);
+}
+
+static void choose_events(struct sampler *sampler, const char *wanted)
+{
+	const struct recording *recording = sampler->loader.recording;
+	const struct data_file *file = &recording->file;
 	bool is_exact = false;
 
 	for (size_t i = 0; i < file->nr_events; i++)
 		is_exact |= same_text(file->events[i].name, wanted);
 	for (size_t i = 0; i < file->nr_events; i++)
-		loader->sources[i].is_wanted = event_matches(file->events[i].name, wanted,
-							     is_exact);
+		sampler->sources[i].is_wanted = event_matches(file->events[i].name, wanted,
+							      is_exact);
 	/* The user may have asked for one of the helpers too. Ours is the last of that name. */
-	for (size_t h = 0; loader->recording->labels.has_helpers && helper_events[h]; h++) {
+	for (size_t h = 0; recording->labels.has_helpers && helper_events[h]; h++) {
 		size_t i = file->nr_events;
 
 		while (i && !event_matches(file->events[i - 1].name, helper_events[h], false))
 			i--;
 		if (i)
-			loader->sources[i - 1].is_wanted = false;
+			sampler->sources[i - 1].is_wanted = false;
 	}
 }
 
@@ -69,30 +185,20 @@ static struct event *find_event(struct loader *loader, const struct raw_sample *
 	return event;
 }
 
-static bool admit(struct loader *loader, const struct share *share)
+/* Judging a stack costs more than all the rest of a row's sample, and a share needs only some. */
+static bool is_worth_judging(struct sampler *sampler)
 {
-	if (share->doubt)
-		++*(uint64_t *)dict_get_text(&loader->profile->doubts, share->doubt,
-					     sizeof(uint64_t));
-	return profile_admit(loader->profile, loader->filter, share->origin, 1);
-}
-
-static const char *keep_comm(struct loader *loader, const char *comm)
-{
-	const char **kept = dict_get_text(&loader->comms, comm, sizeof(*kept));
-	char *text = *kept ? NULL : text_escape(comm, "");
-
-	if (text)
-		*kept = dict_intern(&loader->profile->comms, text, strlen(text), 0)->key;
-	free(text);
-	return *kept;
+	return !sampler->loader.profile->leaves_only || ++sampler->count < 10000 ||
+	       !(sampler->count % 16);
 }
 
 static void add_sample(void *data, const struct raw_sample *sample)
 {
-	struct loader *loader = data;
-	struct source *source = &loader->sources[sample->event - loader->recording->file.events];
+	struct sampler *sampler = data;
+	struct loader *loader = &sampler->loader;
+	struct source *source = &sampler->sources[sample->event - loader->recording->file.events];
 	const struct share share = share_of(loader->recording, sample);
+	struct stack stack = { .frames = loader->frames, .weight = { 1, share.weight } };
 	struct raw_sample kernel_side;
 
 	if (!source->is_wanted)
@@ -101,9 +207,14 @@ static void add_sample(void *data, const struct raw_sample *sample)
 	/* perf gives the sums of --off-cpu a time in the far future. */
 	if (sample->time_ns > loader->last_ns && sample->time_ns <= INT64_MAX)
 		loader->last_ns = sample->time_ns;
-	if (!admit(loader, &share))
+	if (!loader_admit(loader, &share, 1, &stack.subject))
 		return;
 	source->event = source->event ?: find_event(loader, sample);
+	/* No real periods add up to this much. */
+	if (share.weight > INT64_MAX - source->event->total.period) {
+		loader->recording->is_damaged = true;
+		return;
+	}
 	/* The running program's functions don't belong under another's name. */
 	if (share.is_bystander) {
 		kernel_side = *sample;
@@ -112,46 +223,22 @@ static void add_sample(void *data, const struct raw_sample *sample)
 		sample = &kernel_side;
 	}
 	stack_read(&loader->reader, sample);
-	if (!share.is_bystander)
+	if (!share.is_bystander && is_worth_judging(sampler))
 		broken_count(&loader->profile->broken, share.origin, &loader->reader);
-	profile_add(loader->profile, source->event,
-		    &(struct stack){ { share.origin, loader->node, keep_comm(loader, share.comm) },
-				     .frames = loader->frames,
-				     .depth = loader->reader.depth,
-				     .weight = { 1, share.weight } });
+	stack.depth = loader->reader.depth;
+	profile_add(loader->profile, source->event, &stack);
 }
 
 int profile_load(struct profile *profile, struct input *input, const struct filter *filter,
 		 const char *event)
 {
-	struct recording *recording = &input->recording;
-	const struct data_file *file = &recording->file;
-	struct loader loader = { .profile = profile, .recording = recording, .filter = filter };
-	const char *node = recording->labels.node;
-	int err;
+	const struct data_file *file = &input->recording.file;
+	struct sampler sampler = { .sources = xcalloc(file->nr_events, sizeof(*sampler.sources)) };
+	int result;
 
-	if (node)
-		loader.node = dict_intern(&profile->nodes, node, strlen(node), 0)->key;
-	loader.reader = (struct stack_reader){ .frames = &profile->frames,
-					       .symbols = &input->symbols,
-					       .stack = loader.frames,
-					       .room = profile->leaves_only ? 1 : MAX_DEPTH };
-	loader.sources = xcalloc(file->nr_events, sizeof(*loader.sources));
-	choose_events(&loader, event);
-	err = data_replay(file, add_sample, &loader);
-	if (err < 0)
-		log_msg("cannot read %s: %s", recording->path, data_explain(err));
-	free(loader.sources);
-	dict_clear(&loader.comms, NULL);
-	stack_reader_free(&loader.reader);
-	if (loader.last_ns)
-		profile_add_time(profile,
-				 file->reference_ns ? file->reference_realtime_ns +
-							      loader.first_ns - file->reference_ns :
-						      0,
-				 loader.last_ns - loader.first_ns);
-	profile->samples += recording->samples;
-	profile->lost += recording->lost;
-	profile_sort(profile);
-	return err < 0 ? err : 0;
+	loader_open(&sampler.loader, profile, input, filter);
+	choose_events(&sampler, event);
+	result = data_replay(file, add_sample, &sampler);
+	free(sampler.sources);
+	return loader_close(&sampler.loader, result);
 }

@@ -26,7 +26,8 @@ struct stack *profile_add(struct profile *profile, struct event *event, const st
 	key.subject = stack->subject;
 	key.behind = stack->behind;
 	memcpy(key.frames, stack->frames, stack->depth * sizeof(*key.frames));
-	entry = dict_intern(&event->stacks, &key, (char *)&key.frames[stack->depth] - (char *)&key,
+	entry = dict_intern(&event->stacks, &key,
+			    offsetof(__typeof__(key), frames) + stack->depth * sizeof(*key.frames),
 			    sizeof(*sum));
 	sum = (struct stack *)entry->value;
 	if (!sum->depth) {
@@ -39,6 +40,15 @@ struct stack *profile_add(struct profile *profile, struct event *event, const st
 	weight_add(&sum->weight, &stack->weight);
 	weight_add(&event->total, &stack->weight);
 	return sum;
+}
+
+void profile_add_lifetime(struct profile *profile, const struct lifetime *life)
+{
+	struct lifetime *sum = dict_get(&profile->lifetimes, &life->subject, sizeof(life->subject),
+					sizeof(*sum));
+
+	keep_origin(profile, life->subject.origin);
+	*sum = (struct lifetime){ life->subject, sum->ns + life->ns, life->cgroup };
 }
 
 const char *event_unit(const struct event *event)
@@ -139,6 +149,7 @@ static void release_event(void *event)
 void profile_free(struct profile *profile)
 {
 	dict_clear(&profile->events, release_event);
+	dict_clear(&profile->lifetimes, NULL);
 	frames_free(&profile->frames);
 	dict_clear(&profile->comms, NULL);
 	dict_clear(&profile->doubts, NULL);

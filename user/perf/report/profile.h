@@ -31,6 +31,13 @@ struct event {
 	struct weight total;
 };
 
+/* For how long a container existed while it was being recorded. The host has one too. */
+struct lifetime {
+	struct subject subject; /* without a comm */
+	uint64_t ns;
+	uint64_t cgroup; /* the lowest id of its cgroups, or 0 */
+};
+
 /* The unit of an event's periods, as a plural noun. */
 const char *event_unit(const struct event *event);
 
@@ -47,6 +54,7 @@ bool event_matches(const char *name, const char *wanted, bool is_exact);
  * struct profile - what a report shows; all zeroes is an empty one
  * @leaves_only: set by the caller if stacks need only their innermost frame
  * @events: from a name to its struct event, the most sampled first
+ * @lifetimes: of struct lifetime, for all that the filter keeps, sampled or not
  * @frames: those that stacks point to
  * @comms: the strings that stacks point to
  * @nodes: likewise, the names of the recorded nodes
@@ -64,6 +72,7 @@ bool event_matches(const char *name, const char *wanted, bool is_exact);
 struct profile {
 	bool leaves_only;
 	struct dict events;
+	struct dict lifetimes;
 	struct frames frames;
 	struct dict comms;
 	struct dict nodes;
@@ -85,6 +94,8 @@ struct event *profile_event(struct profile *profile, const char *name, bool stay
 /* Add @stack, whose strings and frames are the profile's, to @event. Return: the sum so far. */
 struct stack *profile_add(struct profile *profile, struct event *event, const struct stack *stack);
 
+void profile_add_lifetime(struct profile *profile, const struct lifetime *life);
+
 /* Count @samples of @origin for the report's notes. Return: whether @filter keeps them. */
 bool profile_admit(struct profile *profile, const struct filter *filter,
 		   const struct kcgmap_workload *origin, uint64_t samples);
@@ -101,6 +112,7 @@ struct report {
 	const struct profile *profile;
 	struct columns columns;
 	unsigned int symbols; /* how many to list under each row */
+	struct diff *diff; /* NULL unless two sides are compared */
 };
 
 /* Each returns 0, or a negative errno after a message. */
@@ -110,5 +122,9 @@ int report_csv(const struct report *report, FILE *out);
 int report_folded(const struct report *report, FILE *out);
 int report_svg(const struct report *report, FILE *out);
 int report_pprof(const struct report *report, FILE *out);
+
+/* For the formats with rows. This takes over @json, and adds the losses and nodes of @profile, unless NULL. */
+void report_print_json(const struct profile *profile, json_t *json, FILE *out);
+void csv_cell(FILE *out, const char *value, char end);
 
 #endif /* KCG_PROFILE_H */

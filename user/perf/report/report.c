@@ -10,6 +10,7 @@
 #include "perf/report/nameless.h"
 #include "perf/report/report.h"
 #include "perf/report/saved.h"
+#include "perf/report/waiting.h"
 
 static void name_from_list(const struct kcgmap_workload **origin, void *list)
 {
@@ -25,7 +26,7 @@ static void name_from_list(const struct kcgmap_workload **origin, void *list)
 /* What holds across the recordings of one report. */
 struct merge {
 	const struct report_request *request;
-	struct profile profile;
+	struct profile *profile;
 	struct symbol_sources sources;
 	struct pod_list *pods; /* from --pods-file */
 	struct dict seen; /* from what identifies a recording to its file's name */
@@ -50,7 +51,7 @@ static void explain_columns(const struct profile *profile, const struct columns 
 
 static void explain_gaps(const struct merge *merge)
 {
-	const struct profile *profile = &merge->profile;
+	const struct profile *profile = merge->profile;
 
 	for (size_t i = 0; i < profile->doubts.count; i++)
 		log_msg("%" PRIu64 " samples are unknown: %s",
@@ -65,8 +66,8 @@ static void explain_gaps(const struct merge *merge)
 			profile->nameless_containers);
 	left_out_print(&profile->left_out, "samples", "kcgmap: ", stderr);
 	if (profile->lost)
-		log_msg("perf lost %" PRIu64 " records; record with a lower -F or a larger -m",
-			profile->lost);
+		log_msg("perf lost %" PRIu64 " records; record with %sa larger -m", profile->lost,
+			merge->request->waiting ? "" : "a lower -F or ");
 	explain_columns(profile, &merge->request->report.columns);
 	explain_nameless(profile, merge->request->shows_functions);
 	broken_explain(&profile->broken);
@@ -101,7 +102,7 @@ static int add_saved(struct merge *merge, const char *path, FILE *file)
 {
 	const struct report_request *request = merge->request;
 	char *identity, *cause = NULL;
-	int err = saved_load(&merge->profile, file, &request->filter, request->event, &identity,
+	int err = saved_load(merge->profile, file, &request->filter, request->event, &identity,
 			     &cause);
 
 	if (err)
@@ -129,8 +130,10 @@ static int add_recording(struct merge *merge, const char *path)
 	err = input_open(&input, request->shows_functions);
 	if (!err && merge->pods)
 		recording_name(recording, name_from_list, merge->pods);
-	if (!err)
-		err = profile_load(&merge->profile, &input, &request->filter, request->event);
+	if (!err && request->waiting)
+		err = profile_load_waiting(merge->profile, &input, &request->filter);
+	else if (!err)
+		err = profile_load(merge->profile, &input, &request->filter, request->event);
 	if (!err)
 		note_recording(merge, recording);
 	input_close(&input);
@@ -158,32 +161,39 @@ static int check_matches(const struct profile *profile)
 	return -ENOENT;
 }
 
-int report_run(const struct report_request *request)
+int report_load(struct profile *profile, const struct report_request *request)
 {
-	struct merge merge = { .request = request, .sources = request->sources };
+	struct merge merge = { request, profile, .sources = request->sources };
 	char *cache = perf_cache_folder();
-	struct report report = request->report;
 	int err = request->pods_file ? load_pods(&merge, request->pods_file) : 0;
 
 	merge.sources.buildid_dir = cache;
-	merge.profile.leaves_only = request->has_rows;
 	merge.sources.may_download = request->shows_functions;
-	merge.profile.frames.by_address = request->print == report_pprof ||
-					  (request->print == report_saved &&
-					   request->keeps_addresses);
+	profile->leaves_only = request->has_rows;
+	profile->frames.by_address = request->keeps_addresses;
 	for (size_t i = 0; i < request->nr_inputs && !err; i++)
 		err = add_recording(&merge, request->inputs[i]);
-	report.profile = &merge.profile;
 	/* A saved profile keeps its gaps for the reports on it to explain, and may well be empty. */
-	if (!err && request->print == report_saved) {
-		err = report_saved(&report, stdout);
-	} else if (!err) {
+	if (!err && request->print != report_saved) {
+		if (request->waiting)
+			waiting_trim(profile, request->only_blocked);
 		explain_gaps(&merge);
-		err = check_matches(&merge.profile) ?: request->print(&report, stdout);
+		err = check_matches(profile);
 	}
-	profile_free(&merge.profile);
 	free(cache);
 	pod_list_free(merge.pods);
 	dict_clear(&merge.seen, NULL);
+	return err;
+}
+
+int report_run(const struct report_request *request)
+{
+	struct report report = request->report;
+	struct profile profile = { 0 };
+	int err;
+
+	report.profile = &profile;
+	err = report_load(&profile, request) ?: request->print(&report, stdout);
+	profile_free(&profile);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -15,10 +15,15 @@ struct report_request {
 	int (*print)(const struct report *report, FILE *out);
 	bool has_rows; /* and so shows no callers */
 	bool shows_functions;
-	bool keeps_addresses; /* in a saved profile */
+	bool keeps_addresses; /* for pprof, now or from a saved profile */
+	bool waiting;
+	bool only_blocked; /* of all the waiting, for the formats that draw stacks */
 	const char *event;
 	const char *pods_file;
 };
+
+/* Fill the empty @profile from the inputs, and say what it lacks or why that fails. */
+int report_load(struct profile *profile, const struct report_request *request);
 
 /* Return: the exit status. */
 int report_run(const struct report_request *request);

@@ -143,10 +143,24 @@ static json_t *json_row(const struct report *report, const struct sheet *sheet,
 	return json;
 }
 
+void report_print_json(const struct profile *profile, json_t *json, FILE *out)
+{
+	json_t *whole = profile ?
+				json_pack("{sI s[]}", "lost", (json_int_t)profile->lost, "nodes") :
+				json_object();
+
+	for (size_t i = 0; profile && i < profile->nodes.count; i++)
+		json_array_append_new(json_object_get(whole, "nodes"),
+				      text_json(profile->nodes.entries[i]->key));
+	json_object_update_new(whole, json);
+	json_dumpf(whole, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+	fputc('\n', out);
+	json_decref(whole);
+}
+
 int report_json(const struct report *report, FILE *out)
 {
-	const struct profile *profile = report->profile;
-	json_t *events = json_array(), *nodes = json_array(), *json;
+	json_t *events = json_array();
 
 	for (size_t i = 0; i < report->profile->events.count; i++) {
 		json_t *rows = json_array();
@@ -162,18 +176,12 @@ int report_json(const struct report *report, FILE *out)
 					  event_unit(sheet.event), "rows", rows));
 		sheet_close(&sheet);
 	}
-	for (size_t i = 0; i < profile->nodes.count; i++)
-		json_array_append_new(nodes, text_json(profile->nodes.entries[i]->key));
-	json = json_pack("{sI so so}", "lost", (json_int_t)profile->lost, "nodes", nodes, "events",
-			 events);
-	json_dumpf(json, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-	fputc('\n', out);
-	json_decref(json);
+	report_print_json(report->profile, json_pack("{so}", "events", events), out);
 	return 0;
 }
 
 /* RFC 4180, and an apostrophe before what a spreadsheet would take for a formula. */
-static void csv_cell(FILE *out, const char *value, char end)
+void csv_cell(FILE *out, const char *value, char end)
 {
 	char *text = text_escape(value ?: "", "");
 	const char *quote = strpbrk(text, "\",; ") ? "\"" : "";

@@ -4,6 +4,7 @@
  * Stacks hang from the top, so that one deep stack can't push the pods off the screen.
  */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 #include <zlib.h>
@@ -13,6 +14,7 @@
 #include "base/text.h"
 #include "perf/report/broken.h"
 #include "perf/report/folded.h"
+#include "perf/report/waiting.h"
 #include "shared/clock.h"
 
 #define WIDTH 1200
@@ -110,6 +112,7 @@ static const char script[] =
 
 struct graph {
 	FILE *out;
+	const struct diff *diff; /* or NULL */
 	struct folded folded;
 	size_t *offsets; /* for each line, where its next name starts */
 	size_t nr_columns;
@@ -124,6 +127,7 @@ struct box {
 	size_t len;
 	uint64_t start;
 	uint64_t count;
+	struct change change;
 	unsigned int level;
 	unsigned int depth;
 	const struct folded_line *line; /* the first that runs through it */
@@ -135,6 +139,10 @@ enum hue {
 	HUE_PROGRAM,
 	HUE_KERNEL,
 	HUE_OTHER,
+	/* A diff has these instead. */
+	HUE_MORE,
+	HUE_LESS,
+	HUE_NOISE,
 };
 
 /* A frame's name picks its colour from a range, so that neighbours differ. */
@@ -144,7 +152,8 @@ static const struct {
 } palette[] = {
 	[HUE_POD] = { "pod", 195, 30, 55, 68 },	      [HUE_COMM] = { "thread", 105, 30, 55, 68 },
 	[HUE_PROGRAM] = { "program", 8, 42, 88, 62 }, [HUE_KERNEL] = { "kernel", 262, 18, 50, 74 },
-	[HUE_OTHER] = { "no pod", 0, 1, 0, 76 },
+	[HUE_OTHER] = { "no pod", 0, 1, 0, 76 },      [HUE_MORE] = { "more", 4, 1, 90, 62 },
+	[HUE_LESS] = { "less", 212, 1, 85, 62 },      [HUE_NOISE] = { "noise", 0, 1, 0, 86 },
 };
 
 static void put_xml(FILE *out, const char *s, size_t len)
@@ -195,6 +204,41 @@ static void put_colour(FILE *out, enum hue hue, unsigned int hash)
 		palette[hue].saturation, palette[hue].lightness + (hash >> 8) % 12);
 }
 
+/* The more of a frame's time has changed, the deeper its colour. */
+static void put_change_colour(FILE *out, const struct change *change)
+{
+	enum hue hue = change_size(change) > 0 ? HUE_MORE : HUE_LESS;
+	double part = fabs(change_size(change)) / fmax(change->rate[BEFORE], change->rate[AFTER]);
+
+	if (change_is_noise(change))
+		put_colour(out, HUE_NOISE, 0);
+	else
+		fprintf(out, "hsl(%u,%u%%,%.0f%%)", palette[hue].hue, palette[hue].saturation,
+			palette[hue].lightness + 26 * (1 - part));
+}
+
+static void put_amount(const struct graph *graph, const struct box *box)
+{
+	const double rates[] = { box->change.rate[BEFORE], box->change.rate[AFTER],
+				 change_size(&box->change) };
+	static const char *const words[] = { "", " to ", ": " };
+	double percent = 100.0 * box->count / graph->folded.total;
+
+	for (size_t i = 0; graph->diff && i < ARRAY_SIZE(rates); i++) {
+		char *text = diff_rate_text(graph->diff, rates[i], i == NR_SIDES);
+
+		fprintf(graph->out, "%s%s", words[i], text);
+		free(text);
+	}
+	if (graph->diff)
+		fputs(change_is_noise(&box->change) ? ", within the noise" : "", graph->out);
+	else if (!strcmp(graph->folded.unit, "nanoseconds"))
+		fprintf(graph->out, "%.3f s, %.2f%%", (double)box->count / NS_PER_SEC, percent);
+	else
+		fprintf(graph->out, "%" PRIu64 " %s, %.2f%%", box->count, graph->folded.unit,
+			percent);
+}
+
 static void put_box(const struct graph *graph, const struct box *box)
 {
 	double scale = (double)(WIDTH - 2 * MARGIN) / graph->folded.total;
@@ -209,11 +253,15 @@ static void put_box(const struct graph *graph, const struct box *box)
 	put_xml(out, box->name, box->len);
 	fputs("\"><title>", out);
 	put_xml(out, box->name, box->len);
-	fprintf(out, " (%" PRIu64 " %s, %.2f%%)</title>", box->count, graph->folded.unit,
-		100.0 * box->count / graph->folded.total);
+	fputs(" (", out);
+	put_amount(graph, box);
+	fputs(")</title>", out);
 	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
 		ROW - 1);
-	put_colour(out, hue_of(graph, box), crc32(0, (const Bytef *)box->name, box->len));
+	if (graph->diff)
+		put_change_colour(out, &box->change);
+	else
+		put_colour(out, hue_of(graph, box), crc32(0, (const Bytef *)box->name, box->len));
 	fprintf(out, "\"/><text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
 	put_label(out, box, width);
 	fputs("</text></g>\n", out);
@@ -230,6 +278,7 @@ static bool take(struct graph *graph, size_t i, struct box *box)
 	box->name = name;
 	box->len = len;
 	box->count += graph->folded.lines[i].count;
+	change_add(&box->change, &graph->folded.lines[i].change);
 	graph->offsets[i] += len + !!name[len];
 	return true;
 }
@@ -264,12 +313,15 @@ static void walk(struct graph *graph, const struct box *box, size_t first, size_
 /* Without an output this only measures the graph. */
 static void draw(struct graph *graph, const struct event *event)
 {
-	const struct box root = { .name = event->name,
-				  .len = strlen(event->name),
-				  .count = graph->folded.total };
+	struct box root = { .name = event->name,
+			    .len = strlen(event->name),
+			    .count = graph->folded.total };
 
+	for (size_t i = 0; i < graph->folded.count; i++)
+		change_add(&root.change, &graph->folded.lines[i].change);
 	graph->offsets = xcalloc(graph->folded.count, sizeof(*graph->offsets));
-	walk(graph, &root, 0, graph->folded.count);
+	if (root.count)
+		walk(graph, &root, 0, graph->folded.count);
 	free(graph->offsets);
 }
 
@@ -286,6 +338,11 @@ static void put_nodes(FILE *out, const struct dict *nodes, size_t most)
 		fprintf(out, " and %zu more", nodes->count - most);
 }
 
+static bool is_of_waits(const struct profile *profile)
+{
+	return dict_find_text(&profile->events, state_names[STATE_BLOCKED]);
+}
+
 /* What the graph shows. All nodes are in its tooltip. */
 static void put_summary(FILE *out, const struct profile *profile)
 {
@@ -297,8 +354,9 @@ static void put_summary(FILE *out, const struct profile *profile)
 		samples += ((const struct event *)dict_at(&profile->events, i))->total.samples;
 	if (start)
 		strftime(time, sizeof(time), " from %F %T UTC", gmtime(&start));
-	fprintf(out, "<text id=\"summary\" x=\"%d\" y=\"37\">%" PRIu64 " samples in %.1f s%s",
-		MARGIN, samples, (double)profile->duration_ns / NS_PER_SEC, time);
+	fprintf(out, "<text id=\"summary\" x=\"%d\" y=\"37\">%" PRIu64 " %s in %.1f s%s", MARGIN,
+		samples, is_of_waits(profile) ? "sleeps" : "samples",
+		(double)profile->duration_ns / NS_PER_SEC, time);
 	if (profile->nodes.count)
 		fprintf(out, " on %zu node%s: ", profile->nodes.count,
 			plural(profile->nodes.count));
@@ -308,11 +366,21 @@ static void put_summary(FILE *out, const struct profile *profile)
 	fputs("</title></text>\n", out);
 }
 
-static void put_legend(FILE *out)
+static void put_comparison(FILE *out, const struct diff *diff)
+{
+	char *heading = diff_heading(diff);
+
+	fprintf(out, "<text id=\"summary\" x=\"%d\" y=\"37\">", MARGIN);
+	put_xml(out, heading, strlen(heading));
+	fputs("; widths add both sides</text>\n", out);
+	free(heading);
+}
+
+static void put_legend(FILE *out, size_t first, size_t end)
 {
 	fputs("<g id=\"legend\">", out);
-	for (size_t i = 0; i < ARRAY_SIZE(palette); i++) {
-		size_t x = WIDTH - 80 * (ARRAY_SIZE(palette) - i);
+	for (size_t i = first; i < end; i++) {
+		size_t x = WIDTH - 80 * (end - i);
 
 		fprintf(out, "<rect x=\"%zu\" y=\"44\" width=\"11\" height=\"11\" fill=\"", x);
 		put_colour(out, i, palette[i].hues / 2);
@@ -321,24 +389,24 @@ static void put_legend(FILE *out)
 	fputs("</g>\n", out);
 }
 
-static void put_header(FILE *out, unsigned int height, bool empty)
+static void put_header(FILE *out, const char *title, unsigned int height, bool empty)
 {
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\">\n"
-		"<title>Flame graph by pod</title>\n<style>\n%s</style>\n"
+		"<title>%s</title>\n<style>\n%s</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-		WIDTH, height, WIDTH, height, style);
+		WIDTH, height, WIDTH, height, title, style);
 	fprintf(out,
-		"<text id=\"heading\" x=\"%d\" y=\"19\">Flame graph by pod</text>\n"
+		"<text id=\"heading\" x=\"%d\" y=\"19\">%s</text>\n"
 		"<text id=\"details\" x=\"%d\" y=\"54\">%s</text>\n"
 		"<text id=\"matched\" x=\"%d\" y=\"19\" text-anchor=\"end\"/>\n"
 		"<foreignObject x=\"%d\" y=\"2\" width=\"240\" height=\"25\">"
 		"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" "
 		"placeholder=\"search: text or pattern\"/></foreignObject>\n"
 		"<text id=\"reset\" class=\"button\" x=\"%d\" y=\"19\" text-anchor=\"end\">reset zoom</text>\n",
-		MARGIN, MARGIN, empty ? "No samples." : "Click a frame to zoom.", WIDTH - 350,
-		WIDTH - 340, WIDTH - MARGIN);
+		MARGIN, title, MARGIN, empty ? "No samples." : "Click a frame to zoom.",
+		WIDTH - 350, WIDTH - 340, WIDTH - MARGIN);
 }
 
 /* Return: the height that the notes take. With @out NULL, they are only measured. */
@@ -375,14 +443,24 @@ int report_svg(const struct report *report, FILE *out)
 	for (size_t i = 0; i < events->count; i++) {
 		graphs[i].nr_columns = report->columns.count;
 		graphs[i].comm_level = comm + 1;
-		fold(&graphs[i].folded, dict_at(events, i), &report->columns);
+		graphs[i].diff = report->diff;
+		fold(&graphs[i].folded, dict_at(events, i), report);
 		draw(&graphs[i], dict_at(events, i));
 		graphs[i].top = height;
 		height += graphs[i].height * ROW + GAP;
 	}
-	put_header(out, height, !events->count);
-	put_summary(out, report->profile);
-	put_legend(out);
+	if (report->diff) {
+		put_header(out, "What changed, for each replica", height, false);
+		put_comparison(out, report->diff);
+		put_legend(out, HUE_MORE, ARRAY_SIZE(palette));
+	} else {
+		put_header(out,
+			   is_of_waits(report->profile) ? "Blocked time by pod" :
+							  "Flame graph by pod",
+			   height, !events->count);
+		put_summary(out, report->profile);
+		put_legend(out, 0, HUE_MORE);
+	}
 	put_notes(out, report->profile);
 	for (size_t i = 0; i < events->count; i++) {
 		graphs[i].out = out;

@@ -1,0 +1,81 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# kcgmap perf diff, on two kept recordings of a real node. One ran a program with price_v1() and
+# rank_v1(), the other their second versions. Their labels are edited to stand for a rollout.
+# shellcheck source=tests/lib.sh
+. "${0%/*}/../lib.sh"
+# shellcheck source=tests/perf-lib.sh
+. "$TESTS/perf-lib.sh"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+
+replica() { # NAME FIXTURE HASH SECONDS-LATER [NAMESPACE]
+	cp "$TESTS/fixtures/perf/$2.data" "$1"
+	jq -c --arg name "$1" --arg hash "$3" --arg later "$4" --arg namespace "${5:-shop}" 'if .version then
+		.node = $name | .start_realtime_ns = "179000\($later)000000000"
+		elif (.pod // "" | startswith("checkout")) then . + {pod: $name, pod_uid: $name, $namespace, owner_kind: "ReplicaSet",
+			owner_name: "web-\($hash)", labels: {"pod-template-hash": $hash}} else . end' \
+		"$TESTS/fixtures/perf/$2.data.kcgmap" >"$1.kcgmap"
+}
+
+diff() {
+	kcgmap perf diff "$@" 2>log
+}
+
+replica ancient node-b 4c4c4 1000
+replica old1 node-a 7f8c6 2000
+replica old2 node-a 7f8c6 2000
+replica old3 node-a 7f8c6 2000
+replica new node-b 5b4d9 3000
+replica other node-a 7f8c6 2000 elsewhere
+all=(-i new -i old1 -i ancient -i old2 -i old3)
+sizes='[.rows[] | select(.symbol | test("_v[12]$|^main$")) | [.symbol, .before, .after]] | sort'
+
+check_eq 'rises come first, then falls' 'rank_v2 price_v2 rank_v1 price_v1' \
+	"$(diff old1 new | awk '$7 == "beyond" && $8 ~ /_v/ { print $8 }' | paste -sd' ')"
+check_match 'the table has percentages of a CPU' 'shop +Deployment/web +app +0.00% +58.43% +\+58.43% +beyond +rank_v2' \
+	"$(diff old1 new)"
+check_eq 'a recording is like itself' '[[0,true]]' \
+	"$(diff old1 old2 -o json | jq -c '[.rows[] | [(.change | fabs | round), .within_noise]] | unique')"
+one=$(diff old1 new -n shop -o json | jq -c "$sizes")
+check_match "a caller's time includes its callees'" '\["main",96[0-9]{7},99[0-9]{7}\]' "$one"
+check_eq 'three old replicas compare as one does' "$one" \
+	"$(diff "${all[@]}" rs/web-7f8c6 rs/web-5b4d9 -o json | jq -c "$sizes")"
+check_eq 'a Deployment stands for its two newest ReplicaSets' '["ReplicaSet/web-7f8c6",3,"ReplicaSet/web-5b4d9",1]' \
+	"$(diff "${all[@]}" deploy/web -o json | jq -c '[.before, .after | .name, .pods]')"
+
+cp new late
+jq -c --arg now "$(jq -r 'select(.type == "mapping" and .pid > 0).from_ns' new.kcgmap | sort -n | head -n 1)" \
+	'if .pod == "new" then .ended_ns = "\($now | tonumber + 1e9)" else . end' new.kcgmap >late.kcgmap
+check_eq 'a pod that ran for half the time is measured by that half' 2 \
+	"$(diff new late -o json | jq 'first(.rows[] | select(.symbol == "main")) | .after / .before | round')"
+
+diff "${all[@]}" deployment/web -o folded >stacks
+check_eq 'folded stacks have both sides on one line, with plain counts' \
+	"$((3 * $(kcgmap perf report -i old1 --pod old1 -o folded 2>log | samples .))) $(
+		kcgmap perf report -i new --pod new -o folded 2>log | samples .) 1" \
+	"$(awk '{ before += $(NF - 1); after += $NF; both += /;generate [1-9][0-9]* [1-9]/ } END { print before, after, both }' stacks)"
+check_match 'and leave out the pod and its ReplicaSet' '^app;checkout$' "$(cut -d';' -f1,2 stacks | sort -u)"
+check_match 'CSV has the same rows' $'^kind,container,symbol,before,after,change,noise\npod,app,rank_v2,0.00,584' \
+	"$(diff "${all[@]}" deploy/web -o csv)"
+diff old1 new -o pprof >profile.gz
+check_match 'in pprof, what has gone is negative' ' 584.[0-9]+ms [^-]* rank_v2.* -509.[0-9]+ms [^-]* rank_v1' \
+	"$(go tool pprof -top -nodecount 4 profile.gz 2>&1)"
+diff old1 new -n shop -o svg >flame.svg
+check_match 'the flame graph has rises in red, falls in blue and noise in grey' '^hsl\(4,.* hsl\(212,.* hsl\(0,0%' \
+	"$(for name in rank_v2 rank_v1 __clock_gettime; do
+		xmllint --xpath "string(//*[@data-name='$name']/*/@fill)" flame.svg
+	done | paste -sd' ')"
+
+fails=(kcgmap perf diff)
+says 'one recording is not enough' 2 'give two recordings' "${fails[@]}" old1
+says 'a missing recording is named' 1 'cannot read some/where: no such file' "${fails[@]}" some/where new
+says 'so is an owner without pods' 1 'no pod of rs/web-0 ran' "${fails[@]}" -i old1 rs/web-7f8c6 rs/web-0
+says 'a Deployment needs two ReplicaSets' 1 '1 ReplicaSet of deploy/web ran' "${fails[@]}" -i old1 deploy/web
+says 'and one namespace' 1 'choose one with -n' "${fails[@]}" -i old1 -i other -i new deploy/web
+LC_ALL=C sed 's/cpu-clock:ppp/faults:minors/' new >faults
+cp new.kcgmap faults.kcgmap
+says 'both sides need the same event' 1 'record both with the same event' "${fails[@]}" old1 faults
+finish

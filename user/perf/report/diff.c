@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/str.h"
+#include "base/text.h"
+#include "model/owner.h"
+#include "perf/report/diff.h"
+#include "shared/clock.h"
+#include "shared/util.h"
+
+/* Standard deviations. With hundreds of functions, three would often mark one by chance. */
+#define NOISE_DEVIATIONS 4
+
+void change_add(struct change *sum, const struct change *change)
+{
+	for (int i = 0; i < NR_SIDES; i++) {
+		weight_add(&sum->weight[i], &change->weight[i]);
+		sum->rate[i] += change->rate[i];
+	}
+	sum->variance += change->variance;
+}
+
+double change_noise(const struct change *change)
+{
+	return NOISE_DEVIATIONS * sqrt(change->variance);
+}
+
+bool change_is_noise(const struct change *change)
+{
+	return fabs(change_size(change)) <= change_noise(change);
+}
+
+static bool is_of(const struct kcgmap_workload *origin, const char *owner)
+{
+	return owner_is(owner_of(origin), owner) || owner_is(top_owner_of(origin), owner);
+}
+
+/* The idle task would only mirror every other change. */
+static bool is_on(const struct side *side, const struct kcgmap_workload *origin)
+{
+	return side->is_owner ? is_of(origin, side->name) : origin != &origin_idle;
+}
+
+static double *seconds_of(struct diff *diff, const struct subject *subject,
+			  const struct row **group)
+{
+	*group = tally_add(&diff->groups, subject, &(struct weight){ 0 });
+	return dict_get(&diff->seconds, group, sizeof(*group), NR_SIDES * sizeof(double));
+}
+
+/*
+ * Samples come by chance, as in a Poisson process. If both sides had the same rate, a side's number
+ * of samples would be that rate times its exposure: its seconds divided by its mean period.
+ */
+static struct change change_of(const struct diff *diff, int index, const struct weight *weight,
+			       const double *seconds)
+{
+	struct change change = { .variance = 0 };
+	double exposure = 0, inverses = 0;
+
+	change.weight[index] = *weight;
+	if (!seconds[index] || !weight->period)
+		return change;
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct weight *total = diff->sides[i].total.period ?
+						     &diff->sides[i].total :
+						     &diff->sides[index].total;
+		double own = seconds[i] * total->samples / total->period;
+
+		exposure += own;
+		inverses += own ? 1 / own : 0;
+	}
+	change.rate[index] = weight->period / seconds[index];
+	change.variance = weight->samples / exposure * inverses;
+	return change;
+}
+
+void diff_each(struct diff *diff, change_visitor *visit, void *data)
+{
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct side *side = &diff->sides[i];
+
+		for (size_t j = 0; j < side->event->stacks.count; j++) {
+			const struct stack *stack = dict_at(&side->event->stacks, j);
+			const struct row *group;
+			struct change change;
+
+			if (!is_on(side, stack->subject.origin))
+				continue;
+			change = change_of(diff, i, &stack->weight,
+					   seconds_of(diff, &stack->subject, &group));
+			visit(data, stack, group, &change);
+		}
+	}
+}
+
+bool diff_is_time(const struct diff *diff)
+{
+	return !strcmp(event_unit(diff->sides[AFTER].event), "nanoseconds");
+}
+
+char *diff_rate_text(const struct diff *diff, double rate, bool with_sign)
+{
+	return xasprintf(with_sign ? "%+.2f%s" : "%.2f%s",
+			 diff_is_time(diff) ? 100 * rate / NS_PER_SEC : rate,
+			 diff_is_time(diff) ? "%" : "/s");
+}
+
+char *diff_heading(const struct diff *diff)
+{
+	char *text = xasprintf("%s:", diff->sides[AFTER].event->name), *escaped;
+
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct side *side = &diff->sides[i];
+
+		set_string(&text, "%s %s %s (%zu pod%s, %" PRIu64 " samples)", text,
+			   i ? "to" : "from", side->name, side->pods.count,
+			   plural(side->pods.count), side->total.samples);
+	}
+	escaped = text_escape(text, "");
+	free(text);
+	return escaped;
+}
+
+/* The pods of one ReplicaSet. */
+struct generation {
+	const struct kcgmap_workload *origin;
+	uint64_t seen_ns; /* the time of day at which its first was seen */
+	struct dict cgroups; /* from a node to the lowest id of its cgroups there */
+};
+
+/* Cgroups are numbered as they are made. A pod may have been seen only long after it began. */
+static int compare_ages(const struct generation *a, const struct generation *b)
+{
+	int order = 0;
+
+	for (size_t i = 0; i < a->cgroups.count; i++) {
+		const uint64_t *other = dict_find_text(&b->cgroups, a->cgroups.entries[i]->key);
+
+		if (other)
+			order += KCG_COMPARE(*(uint64_t *)dict_at(&a->cgroups, i), *other);
+	}
+	return order ?: KCG_COMPARE(a->seen_ns, b->seen_ns);
+}
+
+static void release_generation(void *generation)
+{
+	dict_clear(&((struct generation *)generation)->cgroups, NULL);
+}
+
+static void add_to_generation(struct dict *generations, const struct lifetime *life)
+{
+	const struct kcgmap_workload *origin = life->subject.origin;
+	struct generation *generation = dict_get_text(generations, origin->owner_name,
+						      sizeof(*generation));
+	uint64_t *lowest;
+
+	if (!generation->origin || origin->seen_unix_ns < generation->seen_ns)
+		generation->seen_ns = origin->seen_unix_ns;
+	generation->origin = origin;
+	if (!life->cgroup)
+		return;
+	lowest = dict_get_text(&generation->cgroups, life->subject.node ?: "", sizeof(*lowest));
+	*lowest = *lowest && *lowest < life->cgroup ? *lowest : life->cgroup;
+}
+
+/* Name the sides after the two ReplicaSets of @top whose pods began last. */
+static int choose_newest(struct diff *diff, const struct profile *profile, const char *top)
+{
+	const struct generation *newest[NR_SIDES] = { NULL };
+	struct dict generations = { 0 };
+
+	for (size_t i = 0; i < profile->lifetimes.count; i++) {
+		const struct lifetime *life = dict_at(&profile->lifetimes, i);
+
+		if (owner_is(top_owner_of(life->subject.origin), top))
+			add_to_generation(&generations, life);
+	}
+	for (size_t i = 0; i < generations.count; i++) {
+		const struct generation *next = dict_at(&generations, i);
+
+		if (!newest[AFTER] || compare_ages(next, newest[AFTER]) > 0) {
+			newest[BEFORE] = newest[AFTER];
+			newest[AFTER] = next;
+		} else if (!newest[BEFORE] || compare_ages(next, newest[BEFORE]) > 0) {
+			newest[BEFORE] = next;
+		}
+	}
+	for (int i = 0; i < NR_SIDES && newest[BEFORE]; i++)
+		diff->sides[i].name = owner_text(owner_of(newest[i]->origin));
+	if (!newest[BEFORE])
+		log_msg("%zu ReplicaSet%s of %s ran during the recording, and it takes two; record during a rollout, or compare two recordings",
+			generations.count, plural(generations.count), top);
+	dict_clear(&generations, release_generation);
+	return newest[BEFORE] ? 0 : -ENOENT;
+}
+
+/* Add up how long the side's containers ran, and what was sampled in them. */
+static int measure(struct diff *diff, int index)
+{
+	struct side *side = &diff->sides[index];
+	const struct profile *profile = side->profile;
+	const struct row *group;
+
+	for (size_t i = 0; i < profile->lifetimes.count; i++) {
+		const struct lifetime *life = dict_at(&profile->lifetimes, i);
+		const struct kcgmap_workload *origin = life->subject.origin;
+
+		if (!is_on(side, origin))
+			continue;
+		seconds_of(diff, &life->subject, &group)[index] += (double)life->ns / NS_PER_SEC;
+		if (origin->pod_uid)
+			dict_get_text(&side->pods, origin->pod_uid, 0);
+	}
+	if (side->is_owner && !side->pods.count) {
+		log_msg("no pod of %s ran during the recording; 'kcgmap perf report --by owner' lists the owners",
+			side->name);
+		return -ENOENT;
+	}
+	if (profile->events.count != 1) {
+		log_msg("%s has samples of %zu events, and a diff takes one%s", side->name,
+			profile->events.count,
+			profile->events.count ? "; choose it with --event" : "");
+		return -EINVAL;
+	}
+	side->event = dict_at(&profile->events, 0);
+	for (size_t i = 0; i < side->event->stacks.count; i++) {
+		const struct stack *stack = dict_at(&side->event->stacks, i);
+
+		if (is_on(side, stack->subject.origin))
+			weight_add(&side->total, &stack->weight);
+	}
+	return 0;
+}
+
+static int check_events(const struct diff *diff)
+{
+	char *before = event_plain_name(diff->sides[BEFORE].event->name);
+	char *after = event_plain_name(diff->sides[AFTER].event->name);
+	int err = strcmp(before, after) ? -EINVAL : 0;
+
+	if (err)
+		log_msg("%s counts %s and %s counts %s; record both with the same event",
+			diff->sides[BEFORE].name, before, diff->sides[AFTER].name, after);
+	free(before);
+	free(after);
+	return err;
+}
+
+static int check_namespace(const struct profile *profile, const char *owner)
+{
+	const char *namespace = NULL;
+
+	for (size_t i = 0; i < profile->lifetimes.count; i++) {
+		const struct lifetime *life = dict_at(&profile->lifetimes, i);
+		const struct kcgmap_workload *origin = life->subject.origin;
+
+		if (!is_of(origin, owner))
+			continue;
+		if (namespace && !same_text(namespace, origin->pod_namespace)) {
+			log_msg("several namespaces have a %s; choose one with -n", owner);
+			return -EINVAL;
+		}
+		namespace = origin->pod_namespace;
+	}
+	return 0;
+}
+
+static int load_owners(struct diff *diff, struct profile *profile,
+		       const struct report_request *request, char *const *operands, int nr_operands)
+{
+	struct report_request pods = *request;
+	int err;
+
+	/* This spares the user notes on what isn't compared. */
+	pods.filter.no_host = true;
+	if (nr_operands == 1 && !pods.filter.owner)
+		pods.filter.owner = operands[0];
+	err = report_load(profile, &pods);
+	for (int i = 0; i < NR_SIDES; i++) {
+		diff->sides[i] = (struct side){ .is_owner = true, .profile = profile };
+		diff->sides[i].name = nr_operands == NR_SIDES ? xstrdup(operands[i]) : NULL;
+	}
+	for (int i = 0; i < nr_operands && !err; i++)
+		err = check_namespace(profile, operands[i]);
+	diff->columns = (struct columns){ { "container" }, 1 };
+	return err ?: nr_operands == 1 ? choose_newest(diff, profile, operands[0]) : 0;
+}
+
+static int load_recordings(struct diff *diff, struct profile *profiles,
+			   const struct report_request *request, char *const *operands)
+{
+	struct report_request one = *request;
+	int err = 0;
+
+	diff->columns = (struct columns){ { "namespace", "top-owner", "container" }, 3 };
+	for (int i = 0; i < NR_SIDES && !err; i++) {
+		diff->sides[i] = (struct side){ xstrdup(operands[i]), .profile = &profiles[i] };
+		one.inputs = (const char **)&operands[i];
+		one.nr_inputs = 1;
+		if (i == AFTER) {
+			profiles[AFTER].frames = profiles[BEFORE].frames;
+			profiles[BEFORE].frames = (struct frames){ 0 };
+		}
+		err = report_load(&profiles[i], &one);
+	}
+	return err;
+}
+
+int diff_run(const struct report_request *request, char *const *operands, int nr_operands)
+{
+	struct diff diff = { .groups.columns = &diff.columns };
+	struct profile profiles[NR_SIDES] = { 0 };
+	struct report report = request->report;
+	int err = request->nr_inputs ?
+			  load_owners(&diff, &profiles[AFTER], request, operands, nr_operands) :
+			  load_recordings(&diff, profiles, request, operands);
+
+	err = err ?: measure(&diff, BEFORE) ?: measure(&diff, AFTER) ?: check_events(&diff);
+	report.profile = &profiles[AFTER];
+	report.columns = diff.columns;
+	report.diff = &diff;
+	err = err ?: request->print(&report, stdout);
+	for (int i = 0; i < NR_SIDES; i++) {
+		free(diff.sides[i].name);
+		dict_clear(&diff.sides[i].pods, NULL);
+		profile_free(&profiles[i]);
+	}
+	dict_clear(&diff.seconds, NULL);
+	tally_clear(&diff.groups);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+struct signed_profile {
+	struct profile profile;
+	struct event *event;
+};
+
+static void add_signed(void *data, const struct stack *stack,
+		       const struct row *group __always_unused, const struct change *change)
+{
+	struct signed_profile *sum = data;
+	struct stack copy = *stack;
+
+	copy.weight.samples = change->weight[AFTER].samples - change->weight[BEFORE].samples;
+	copy.weight.period = llround(change_size(change));
+	profile_add(&sum->profile, sum->event, &copy);
+}
+
+/* As after pprof's own -base, the earlier side's samples are negative. */
+int diff_pprof(const struct report *report, FILE *out)
+{
+	const struct event *event = report->diff->sides[AFTER].event;
+	struct signed_profile sum = { .profile.duration_ns = NS_PER_SEC };
+	int err;
+
+	sum.event = profile_event(&sum.profile, event->name, true);
+	diff_each(report->diff, add_signed, &sum);
+	sum.event->unit = event->unit;
+	sum.event->total = event->total;
+	sum.profile.frames = report->profile->frames;
+	err = report_pprof(&(struct report){ .profile = &sum.profile }, out);
+	sum.profile.frames = (struct frames){ 0 };
+	profile_free(&sum.profile);
+	return err;
+}
