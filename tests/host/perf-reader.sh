@@ -55,9 +55,6 @@ load=(sh -c './burn w.one 60 & ./burn "w.two words" 40; (./burn w.three 30); wai
 record=(perf record -N --no-bpf-event --all-cgroups -F 999)
 kinds=(-g '-g -z' '-g --threads' '--threads -z' '--call-graph dwarf' '-g -m 1' '-d -W -I --phys-data'
 	'-e page-faults:u' '-e {page-faults,minor-faults}:uS' '--no-timestamp --per-thread')
-if "${record[@]}" -e cpu-clock:u --call-graph fp,defer -o probe true &>/dev/null; then
-	kinds+=('--call-graph fp,defer')
-fi
 for kind in "${kinds[@]}"; do
 	rm -rf perf.data
 	[[ $kind != *--per-thread ]] && command=("${load[@]}") || command=(./burn w.one 60)
@@ -66,6 +63,27 @@ for kind in "${kinds[@]}"; do
 	check_totals "$kind" perf.data
 done
 
+# Only new kernels and perfs defer a stack's user's side, and only for a sample in the kernel.
+if "${record[@]}" -e cpu-clock:k --call-graph fp,defer -o deferred -- dd if=/dev/zero of=/dev/null bs=1M count=3000 &>log &&
+	perf evlist -v -i deferred | grep -q defer_callchain; then
+	check_totals '--call-graph fp,defer' deferred
+	check_match 'and its stacks have both sides' ';dd;[^ ]*read;entry_SYSCALL' "$(kcgmap perf report -i deferred -o folded 2>log)"
+fi
+
+# What a full disk leaves of a label file: the functions, but not where they were mapped.
+cp burn gone
+kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -o full ./gone w.full 100 &>log
+sed -i '/"type":"mapping"/,$d' full.kcgmap
+says 'symbols that were cut short come from the files that ran' 0 'disk was full.*;w\.full;insert ' \
+	kcgmap perf report -i full -o folded
+sed -i 's/"boot_id":"/&other/' full.kcgmap
+rm gone
+says 'and elsewhere the report gives the true cause' 0 'disk was full.*gone \(not kept\)' kcgmap perf report -i full -o folded
+printf '#!/bin/sh\nperf "$@" && truncate -s -100 spoilt\n' >spoiling-perf
+chmod +x spoiling-perf
+PERF=./spoiling-perf says "a recording whose threads can't be checked fails" 1 'cannot check the threads of spoilt: it is truncated' \
+	kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -o spoilt true
+
 for kind in -z -g; do
 	"${record[@]}" -e cpu-clock:u,page-faults:u "$kind" -o - -- sh -c '"$@" >/dev/null' - "${load[@]}" >piped 2>log
 	check_totals "a pipe with $kind" piped
@@ -73,7 +91,7 @@ done
 check_match "a pipe's functions have names" ';w\.one;.*;main;work;' "$(kcgmap perf report -i piped -o folded -e cpu-clock 2>log)"
 head -c -300 piped | head -c -3 >short
 says 'a pipe that ends within a record is read up to there' 0 'short is unfinished.*samples of' kcgmap perf report -i short
-objcopy --redefine-sym work=impostor burn other
+cc -O0 -fno-omit-frame-pointer -Dwork=impostor -o other "$TESTS/node/images/burn.c"
 mv other burn
 check_eq 'and another file at their path gives them none' '0 some' "$(kcgmap perf report -i piped -o folded \
 	-e cpu-clock 2>log | awk '/impostor/ { wrong++ } END { print wrong + 0, NR ? "some" : "none" }')"
@@ -86,10 +104,11 @@ check_match "a name's number is no count" ';w\.number;step\\04012 [0-9]+' \
 faults() { # FORMAT
 	kcgmap perf report -i uneven -e page-faults --by comm -o "$1" 2>log
 }
-period=$(perf_totals uneven | awk '/^page-faults.* sort / { print $NF }')
+read -r _ comm _ period < <(perf_totals uneven | grep ^page-faults | sort -k4n | tail -n 1)
 check_eq 'with uneven periods, a program has the same weight in every format' "$period $period $period" \
-	"$(faults json | jq '.events[].rows[] | select(.comm == "sort").period') $(faults folded | samples '^[^;]*sort;') $(
-		faults svg | sed -n 's/.*data-count="\([0-9]*\)" data-depth="1" data-name="[^"]*sort".*/\1/p')"
+	"$(faults json | jq --arg comm "$comm" '.events[].rows[] | select(.comm == $comm).period') $(
+		faults folded | samples "^[^;]*]$comm;") $(
+		faults svg | sed -n "s/.*data-count=\"\([0-9]*\)\" data-depth=\"1\" data-name=\"[^\"]*]$comm\".*/\1/p")"
 
 "${record[@]}" -e cpu-clock:u --call-graph dwarf --no-no-buildid-cache -o cached ./burn w.cached 100 &>log
 mv .debug elsewhere

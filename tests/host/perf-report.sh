@@ -19,8 +19,10 @@ report() {
 	kcgmap perf report "$@" 2>/dev/null
 }
 
-by_comm() { # COMM,...
-	perf script -G -F comm --comms "$1" 2>/dev/null | wc -l
+# Newer perfs forget a thread's comm when it starts to exit, and show its id instead.
+by_comm() { # COMM
+	perf script -G -F comm,tid 2>/dev/null |
+		awk -v want="$1" '$1 !~ /^:/ { comm[$2] = $1 } comm[$2] == want { n++ } END { print n + 0 }'
 }
 
 # Each row's cells but the two numbers.

@@ -310,7 +310,8 @@ static bool may_hide_pods(const struct recording *recording)
 	}
 	if (has_containers && recording->has_left_root)
 		return false;
-	if (labels->complete && !labels->workloads.count)
+	/* The recorder writes workloads before cgroups, so this node had none. */
+	if (!labels->workloads.count && (labels->complete || labels->cgroups.count))
 		return false;
 	/* Release 0.1.0 checked the threads of a whole recording too, but listed only the pods'. */
 	return labels->lists_host_threads || !labels->complete ||
