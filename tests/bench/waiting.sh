@@ -22,14 +22,15 @@ cd /tmp
 export HOME=/tmp
 mount -t cgroup2 none /sys/fs/cgroup
 insmod /kcgmap/kcgmap.ko
-echo 'switches a second  recorded  --waiting  perf sched record  ratio'
+echo 'switches a second  recorded  --waiting  perf sched record  ratio  with --no-symbols -B'
 for rate in 1000 10000; do
 	load=(serve chat "$rate" 10)
 	bare=$(cost "${load[@]}")
 	theirs=$(cost perf sched record -o sched.data -- "${load[@]}")
+	plain=$(cost kcgmap perf record --waiting --no-symbols -B -- "${load[@]}")
 	ours=$(cost kcgmap perf record --waiting -- "${load[@]}")
 	switches=$(kcgmap perf report -e sched:sched_switch -o json 2>log | jq -e 'select(.lost == 0).events[0].samples')
 	awk -v rate="$rate" -v switches="$switches" -v ours=$((ours - bare)) -v theirs=$((theirs - bare)) \
-		'BEGIN { printf "%17d  %8d  %9d  %17d  %5.2f\n", rate, switches, ours, theirs, ours / theirs }'
+		-v plain=$((plain - bare)) 'BEGIN { printf "%17d  %8d  %9d  %17d  %5.2f  %20d\n", rate, switches, ours, theirs, ours / theirs, plain }'
 	rm ./*.data*
 done

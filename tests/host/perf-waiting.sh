@@ -43,5 +43,6 @@ check_match 'in pprof too' 'Type: blocked.* 8560\.[0-9]+ms [^a-z]* fetch_prices'
 says 'it needs its own recording' 1 "record with 'kcgmap perf record --waiting'" \
 	kcgmap perf report -f -i "$TESTS/fixtures/perf/format-1.data" --waiting
 says 'which is of all pods' 2 'record all pods' kcgmap perf record --waiting --pod web true
+says 'of all CPUs' 2 'all pods and CPUs' kcgmap perf record --waiting -C 0 true
 says 'and of all switches' 2 'leave out -F' kcgmap perf record --waiting -F 99 true
 finish

@@ -156,7 +156,8 @@ static int take_value(struct record_args *args, const char *name, const char *va
 	args->switches_output |= !strcmp(name, "switch-output-event");
 	args->has_stacks |= !strcmp(name, "call-graph");
 	args->has_rate |= IS_ONE_OF(name, "freq", "count");
-	args->has_cpus |= !strcmp(name, "cpu");
+	args->has_cpu_list |= !strcmp(name, "cpu");
+	args->has_cpus |= args->has_cpu_list;
 	args->has_target |= IS_ONE_OF(name, "pid", "tid", "uid", "cgroup");
 	/* --filter and --cgroup apply to the events before them. */
 	if (IS_ONE_OF(name, "event", "filter", "pfm-events", "cgroup"))
@@ -268,10 +269,10 @@ static int add_waiting(struct record_args *args)
 	};
 	struct words options = { 0 };
 
-	if (args->has_target || filter_is_active(&args->filter))
+	if (args->has_target || args->has_cpu_list || filter_is_active(&args->filter))
 		return log_usage(
 			COMMAND,
-			"--waiting has to see whom a pod waits for: record all pods, and give a filter to the report");
+			"--waiting has to see whom a pod waits for: record all pods and CPUs, and give a filter to the report");
 	if (args->has_rate)
 		return log_usage(
 			COMMAND,

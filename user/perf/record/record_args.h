@@ -32,6 +32,7 @@ void words_free(struct words *words);
  * @has_foreign_events: it records some that happen outside their owner's cgroup
  * @has_rate: it takes only samples of each event, for -F or -c
  * @has_cpus: it records all that runs on some CPUs
+ * @has_cpu_list: those of -C
  * @has_target: one of perf's options chooses processes or cgroups
  */
 struct record_args {
@@ -50,6 +51,7 @@ struct record_args {
 	bool has_foreign_events;
 	bool has_rate;
 	bool has_cpus;
+	bool has_cpu_list;
 	bool has_target;
 };
 
