@@ -58,12 +58,9 @@ check_memory() {
 }
 
 check_stacks() {
-	local folded
-
-	record './odd stubs 400' --call-graph dwarf
-	folded=$(report)
-	check_match 'some samples are in a stub of the PLT' ';call_stubs;\[plt\] ' "$folded"
-	check_share 'stacks are whole through those, and through a signal' 100 w.stubs '^w.stubs;_start;.*;main;' <<<"$folded"
+	record './odd stubs 200; :' --call-graph dwarf
+	check_share 'stacks are whole through a stub of the PLT, and through a signal' 95 w.stubs \
+		'^w.stubs;_start;.*;main;.*;handle;call_stub;\[plt\] ' < <(report)
 	check_no_match 'so nothing is said to be broken' 'broken' "$(cat report.log; echo .)"
 
 	record './odd deep 200' -g
@@ -152,7 +149,8 @@ check_parser() {
 	check_eq 'when it dies, another takes over' "$(named w.a)" "$(report | functions)"
 }
 
-cc -O1 -fomit-frame-pointer -fno-builtin -fno-pie -no-pie -pthread -o odd "$TESTS/symbols/odd.c"
+cc -D_GNU_SOURCE -Wl,-z,lazy -O1 -fomit-frame-pointer -fno-builtin -fno-pie -no-pie -pthread \
+	-o odd "$TESTS/symbols/odd.c"
 build_server a a
 for part in jit memory stacks stripped long_names go parser; do
 	"check_$part"

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -148,20 +149,28 @@ static void leaderless(void)
 	pthread_exit(NULL);
 }
 
-APART static void call_stubs(long rounds)
+/*
+ * Without -fno-builtin and -no-pie, abs wouldn't be a stub of the PLT. The stub is "jmp *SLOT(%rip)",
+ * so with its own address in that slot it spins.
+ */
+APART static void call_stub(void)
 {
-	static int (*volatile absolute)(int) = abs;
+	int (*volatile stub)(int) = abs;
+	unsigned char *jump = memmem((void *)stub, 16, "\xff\x25", 2);
+	int32_t distance;
 
-	/* Without -fno-builtin and -no-pie, this would not go through the PLT. */
-	for (long i = 0; i < rounds; i++)
-		absolute(abs((int)i));
+	memcpy(&distance, jump + 2, sizeof(distance));
+	*(void **)(jump + 6 + distance) = jump;
+	ms = stub(0);
 }
 
 static void handle(int number)
 {
 	(void)number;
-	repeat(call_stubs);
-	_exit(0);
+	signal(SIGVTALRM, _exit);
+	setitimer(ITIMER_VIRTUAL,
+		  &(struct itimerval){ .it_value = { ms / 1000, ms % 1000 * 1000 } }, NULL);
+	call_stub();
 }
 
 static void stubs(void)
