@@ -169,5 +169,5 @@ refuses "a relative PREFIX is refused" "must be an absolute path" install DESTDI
 refuses "so is a DKMS that is neither yes nor no" "must be yes or no" install DESTDIR="$WORK/x" DKMS=0
 check "staging never touched the running system" test ! -e "$WORK/touched"
 check_eq "the version is written only in dkms.conf" "" \
-	"$(cd "$TOP" && grep -rlFw "$VERSION" Makefile Kbuild packaging include user --exclude='*.o')"
+	"$(cd "$TOP" && grep -rlFw "$VERSION" Makefile Kbuild packaging include user --exclude='*.o' --exclude='*.symbols')"
 finish

@@ -15,16 +15,22 @@ declare -A KEEPERS
 install_bcc() {
 	local dir
 
+	mkdir /bcc
+	mount -t tmpfs bcc /bcc
+	dd if=/share/bcc.tar bs=1M status=none | tar -xf - -C /bcc
 	for dir in dev proc sys; do
-		mount --rbind --make-rslave "/$dir" "/share/$dir"
+		mount --rbind --make-rslave "/$dir" "/bcc/$dir"
 	done
-	mount -t tmpfs tmp /share/tmp
 	cat >/usr/bin/execsnoop-bpfcc <<-'END'
 		#!/bin/sh
-		export BCC_KERNEL_SOURCE=/headers PYTHONUNBUFFERED=1 PYTHONPYCACHEPREFIX=/tmp
-		exec /usr/sbin/chroot /share /usr/bin/python3 /usr/sbin/execsnoop-bpfcc "$@"
+		export BCC_KERNEL_SOURCE=/headers PYTHONUNBUFFERED=1
+		exec /usr/sbin/chroot /bcc /usr/bin/python3 /usr/sbin/execsnoop-bpfcc "$@"
 	END
 	chmod +x /usr/bin/execsnoop-bpfcc
+}
+
+has_attached() { # PID
+	grep -qs link_type "/proc/$1"/fdinfo/*
 }
 
 start_tracers() {
@@ -41,12 +47,12 @@ start_tracers() {
 	KEEPERS[bpftrace-namespace]=$!
 	bpftrace -B line -e "$(sed 's/@pods/@labelled/g' /kcgmap/bin/execs.bt)" >/logs/bpftrace-label 2>&1 &
 	LONE_BPFTRACE=$!
-	await 400 grep -q COMM /logs/bcc-namespace && await 400 grep -q COMM /logs/bcc-label &&
+	await 240 grep -q COMM /logs/bcc-namespace && await 60 grep -q COMM /logs/bcc-label &&
 		await 60 grep -q Attaching /logs/bpftrace-label
 	tracing=$?
 	kcgmap cgroupmap "${filters[label]}" @labelled 2>/logs/bpftrace-label.err &
 	KEEPERS[bpftrace-label]=$!
-	return "$tracing"
+	await 30 has_attached "$!" && return "$tracing"
 }
 
 # A container's first exec has its mark among the arguments, and it makes no other.
@@ -105,7 +111,7 @@ post /api/v1/namespaces/traced/serviceaccounts <<<'{"metadata":{"name":"default"
 install_bcc
 start_daemon
 check 'the daemon keeps a BPF table' await 90 has_backend BPF
-check 'the tracers start' start_tracers || finish
+check 'the tracers start' start_tracers
 check_round b 'without the module'
 load_module
 check 'the daemon names pods in the module' await 90 grep -q multi /proc/kcgmap
