@@ -55,7 +55,9 @@ struct owner top_owner_of(const struct kcgmap_workload *w)
 			return (struct owner){ above_replica_sets[i].kind, owner.name,
 					       dash - owner.name };
 	/* The label may be among those that were cut off. */
-	return w->flags & KCGMAP_WORKLOAD_LABELS_CUT ? (struct owner){ 0 } : owner;
+	if (w->flags & KCGMAP_WORKLOAD_LABELS_CUT)
+		return (struct owner){ 0 };
+	return owner;
 }
 
 bool owner_is_known(const struct kcgmap_workload *w)
