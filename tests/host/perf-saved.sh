@@ -49,6 +49,19 @@ check_same "and changes no other report" "$(report -i both.profile -o svg)" "$(r
 check_same "the kept profile of format 1 still opens, whole" "$(<"$TESTS/fixtures/perf/format-1.folded")"$'\nstatus 0' \
 	"$(kcgmap perf report -i "$TESTS/fixtures/perf/format-1.profile" -o folded --by node,container 2>/dev/null; echo "status $?")"
 
+check_same "two of them compare as their recordings do" "$(kcgmap perf diff node-a.data node-b.data -o csv 2>&1)status 0" \
+	"$(kcgmap perf diff a.profile b.profile -o csv 2>&1)status $?"
+
+xz -dc "$TESTS/fixtures/perf/waiting.data.xz" >waiting.data
+cp "$TESTS/fixtures/perf/waiting.data.kcgmap" .
+kcgmap perf report -i waiting.data --waiting -o profile >waiting.profile
+for format in json folded; do
+	check_same "waits are the same in $format" "$(report --waiting -i waiting.data -o $format)" \
+		"$(report --waiting -i waiting.profile -o $format)"
+done
+says "they aren't taken for samples" 1 'saved with --waiting' kcgmap perf report -i waiting.profile
+says "nor samples for waits" 1 'saved without --waiting' kcgmap perf report --waiting -i a.profile
+
 old=$TESTS/fixtures/perf/format-1.data
 check_match "without a filter it has the host and other namespaces" '"batch".*"host"|"host".*"batch"' \
 	"$(kcgmap perf report -i "$old" -o profile)"

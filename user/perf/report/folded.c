@@ -78,27 +78,53 @@ static bool is_even(const struct event *event, const struct event *like)
 struct folder {
 	struct folded *folded;
 	const struct columns *columns;
+	struct dict starts; /* the distinct names that lines have before their frames */
+	struct dict subjects; /* from a subject to its entry in those */
+	struct dict lines; /* a start and a list of frames for each line, in the lines' order */
 };
 
-static struct folded_line *add_line(const struct folder *folder, const struct stack *stack,
+static const struct dict_entry *start_of(struct folder *folder, const struct subject *subject)
+{
+	const struct dict_entry **start = dict_get(&folder->subjects, subject, sizeof(*subject),
+						   sizeof(*start));
+
+	if (!*start) {
+		struct folded_line line = join(&(struct stack){ .subject = *subject },
+					       folder->columns);
+
+		*start = dict_intern(&folder->starts, line.names, strlen(line.names), 0);
+		free(line.names);
+	}
+	return *start;
+}
+
+/* Many pods' stacks may fall on one line, whose text is then made only once. */
+static struct folded_line *add_line(struct folder *folder, const struct stack *stack,
 				    uint64_t count)
 {
+	const uintptr_t key[] = { origin_kind(stack->subject.origin),
+				  start_of(folder, &stack->subject)->index,
+				  (uintptr_t)stack->frames };
+	size_t index = dict_intern(&folder->lines, key, sizeof(key), 0)->index;
 	struct folded *folded = folder->folded;
 
-	if (!kcg_grow(&folded->lines, folded->count, sizeof(*folded->lines)))
-		out_of_memory();
-	folded->lines[folded->count] = join(stack, folder->columns);
-	folded->lines[folded->count].count = count;
+	if (index == folded->count) {
+		if (!kcg_grow(&folded->lines, folded->count, sizeof(*folded->lines)))
+			out_of_memory();
+		folded->lines[folded->count++] = join(stack, folder->columns);
+	}
+	folded->lines[index].count += count;
 	folded->total += count;
-	return &folded->lines[folded->count++];
+	return &folded->lines[index];
 }
 
 static void add_change(void *folder, const struct stack *stack,
 		       const struct row *group __always_unused, const struct change *change)
 {
 	/* A rate may be less than one event a second. */
-	add_line(folder, stack, 1000 * (change->rate[BEFORE] + change->rate[AFTER]))->change =
-		*change;
+	uint64_t count = 1000 * (change->rate[BEFORE] + change->rate[AFTER]);
+
+	change_add(&add_line(folder, stack, count)->change, change);
 }
 
 static void merge_lines(struct folded *folded)
@@ -122,7 +148,7 @@ static void merge_lines(struct folded *folded)
 
 void fold(struct folded *folded, const struct event *event, const struct report *report)
 {
-	struct folder folder = { folded, &report->columns };
+	struct folder folder = { folded, .columns = &report->columns };
 	bool by_samples = is_even(event, event) &&
 			  (!report->diff || is_even(report->diff->sides[BEFORE].event, event));
 
@@ -134,6 +160,9 @@ void fold(struct folded *folded, const struct event *event, const struct report 
 
 		add_line(&folder, stack, by_samples ? stack->weight.samples : stack->weight.period);
 	}
+	dict_clear(&folder.starts, NULL);
+	dict_clear(&folder.subjects, NULL);
+	dict_clear(&folder.lines, NULL);
 	merge_lines(folded);
 }
 

@@ -16,23 +16,18 @@ static void keep_origin(struct profile *profile, const struct kcgmap_workload *o
 
 struct stack *profile_add(struct profile *profile, struct event *event, const struct stack *stack)
 {
-	struct {
+	/* Replicas have the same stacks, so each list of frames is kept once. */
+	const struct {
 		struct subject subject, behind;
-		const struct frame *frames[MAX_DEPTH];
-	} key;
-	struct dict_entry *entry;
-	struct stack *sum;
+		const void *frames;
+	} key = { stack->subject, stack->behind,
+		  dict_intern(&profile->paths, stack->frames, stack->depth * sizeof(*stack->frames),
+			      0)
+			  ->key };
+	struct stack *sum = dict_get(&event->stacks, &key, sizeof(key), sizeof(*sum));
 
-	key.subject = stack->subject;
-	key.behind = stack->behind;
-	memcpy(key.frames, stack->frames, stack->depth * sizeof(*key.frames));
-	entry = dict_intern(&event->stacks, &key,
-			    offsetof(__typeof__(key), frames) + stack->depth * sizeof(*key.frames),
-			    sizeof(*sum));
-	sum = (struct stack *)entry->value;
 	if (!sum->depth) {
-		*sum = (struct stack){ key.subject, key.behind,
-				       ((__typeof__(key) *)entry->key)->frames,
+		*sum = (struct stack){ key.subject, key.behind, (const struct frame **)key.frames,
 				       .depth = stack->depth };
 		keep_origin(profile, key.subject.origin);
 		keep_origin(profile, key.behind.origin ?: key.subject.origin);
@@ -150,6 +145,7 @@ void profile_free(struct profile *profile)
 {
 	dict_clear(&profile->events, release_event);
 	dict_clear(&profile->lifetimes, NULL);
+	dict_clear(&profile->paths, NULL);
 	frames_free(&profile->frames);
 	dict_clear(&profile->comms, NULL);
 	dict_clear(&profile->doubts, NULL);

@@ -53,9 +53,11 @@ bool event_matches(const char *name, const char *wanted, bool is_exact);
 /**
  * struct profile - what a report shows; all zeroes is an empty one
  * @leaves_only: set by the caller if stacks need only their innermost frame
+ * @is_waiting: set by the caller if the events are the states of waiting.h
  * @events: from a name to its struct event, the most sampled first
  * @lifetimes: of struct lifetime, for all that the filter keeps, sampled or not
- * @frames: those that stacks point to
+ * @paths: the lists of frames that stacks point to; equal ones are the same
+ * @frames: those in the lists
  * @comms: the strings that stacks point to
  * @nodes: likewise, the names of the recorded nodes
  * @origins: likewise, from a description's address to a reference to it
@@ -71,8 +73,10 @@ bool event_matches(const char *name, const char *wanted, bool is_exact);
  */
 struct profile {
 	bool leaves_only;
+	bool is_waiting;
 	struct dict events;
 	struct dict lifetimes;
+	struct dict paths;
 	struct frames frames;
 	struct dict comms;
 	struct dict nodes;

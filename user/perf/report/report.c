@@ -170,6 +170,7 @@ int report_load(struct profile *profile, const struct report_request *request)
 	merge.sources.buildid_dir = cache;
 	merge.sources.may_download = request->shows_functions;
 	profile->leaves_only = request->has_rows;
+	profile->is_waiting = request->waiting;
 	profile->frames.by_address = request->keeps_addresses;
 	for (size_t i = 0; i < request->nr_inputs && !err; i++)
 		err = add_recording(&merge, request->inputs[i]);

@@ -203,7 +203,6 @@ static const char *read_stack(struct reader *reader, const json_t *line)
 		return "event or subject";
 	stack = *whose;
 	if (!add_count(&stack.weight.samples, json_array_get(line, SAVED_SAMPLES)) ||
-	    !stack.weight.samples ||
 	    !labels_u64(json_array_get(line, SAVED_PERIOD), &stack.weight.period))
 		return "weight";
 	if (!read_frames(reader, line))
@@ -215,6 +214,19 @@ static const char *read_stack(struct reader *reader, const json_t *line)
 	stack.depth = profile->leaves_only ? 1 : reader->depth;
 	saved->event = saved->event ?: find_event(profile, saved->record);
 	profile_add(profile, saved->event, &stack);
+	return NULL;
+}
+
+static const char *read_lifetime(struct reader *reader, const json_t *record)
+{
+	struct lifetime life = { .ns = 0 };
+
+	if (!get_subject(reader, record, &life.subject))
+		return "origin";
+	if (!get_u64(record, "ns", &life.ns) || !get_u64(record, "cgroup", &life.cgroup))
+		return "ns or cgroup";
+	if (filter_judge(reader->filter, life.subject.origin) == FILTER_KEEP)
+		profile_add_lifetime(reader->profile, &life);
 	return NULL;
 }
 
@@ -253,9 +265,13 @@ static const char *read_record(struct reader *reader, const json_t *record)
 	static const struct {
 		const char *type;
 		const char *(*read)(struct reader *reader, const json_t *record);
-	} types[] = { { "frame", read_frame },	       { "code", read_code },
-		      { "workload", read_workload },   { "subject", read_subject },
-		      { "unwinding", read_unwinding }, { "end", read_end } };
+	} types[] = { { "frame", read_frame },
+		      { "code", read_code },
+		      { "workload", read_workload },
+		      { "subject", read_subject },
+		      { "unwinding", read_unwinding },
+		      { "lifetime", read_lifetime },
+		      { "end", read_end } };
 	const char *type = member_text(record, "type");
 
 	if (json_is_array(record))
@@ -329,6 +345,10 @@ static int read_header(struct reader *reader, const char *event, char **error)
 			error, -EINVAL,
 			"it has format %lld, and this version reads up to %d: upgrade kcgmap",
 			(long long)format, SAVED_FORMAT);
+	if (json_is_true(json_object_get(header, "waiting")) != reader->profile->is_waiting)
+		return set_error(error, -EINVAL,
+				 "it was saved %s --waiting, and must be read so too",
+				 reader->profile->is_waiting ? "without" : "with");
 	if (!read_events(reader, json_object_get(header, "events"), event) ||
 	    !read_counts(reader->profile, header) || !get_u64(header, "start_ns", &start_ns) ||
 	    !get_u64(header, "duration_ns", &duration_ns))

@@ -197,6 +197,14 @@ static void put_cuts(struct writer *writer, const struct cuts *cuts)
 	put_line(writer, record);
 }
 
+static void put_lifetime(struct writer *writer, const struct lifetime *life)
+{
+	put_line(writer, json_pack("{ss so so so so}", "type", "lifetime", "origin",
+				   refer_to_origin(writer, life->subject.origin), "node",
+				   text_json(life->subject.node), "ns", json_u64(life->ns),
+				   "cgroup", json_u64(life->cgroup)));
+}
+
 static json_t *list_events(const struct dict *events)
 {
 	json_t *list = json_array();
@@ -225,14 +233,15 @@ static void put_header(struct writer *writer, const struct profile *profile)
 		json_object_set_new(doubts, profile->doubts.entries[i]->key,
 				    json_integer(*(uint64_t *)dict_at(&profile->doubts, i)));
 	put_line(writer,
-		 json_pack("{si ss so so so so sI sI sI sI so so}", SAVED_MARK, SAVED_FORMAT,
-			   "version", KCGMAP_VERSION, "nodes", nodes, "events",
-			   list_events(&profile->events), "start_ns", json_u64(profile->start_ns),
-			   "duration_ns", json_u64(profile->duration_ns), "samples",
-			   (json_int_t)profile->samples, "lost", (json_int_t)profile->lost,
-			   "unnamed", (json_int_t)profile->kinds[ORIGIN_UNNAMED],
-			   "unnamed_containers", (json_int_t)profile->nameless_containers,
-			   "unknown", doubts, "left_out", left_out));
+		 json_pack("{si ss sb so so so so sI sI sI sI so so}", SAVED_MARK, SAVED_FORMAT,
+			   "version", KCGMAP_VERSION, "waiting", profile->is_waiting, "nodes",
+			   nodes, "events", list_events(&profile->events), "start_ns",
+			   json_u64(profile->start_ns), "duration_ns",
+			   json_u64(profile->duration_ns), "samples", (json_int_t)profile->samples,
+			   "lost", (json_int_t)profile->lost, "unnamed",
+			   (json_int_t)profile->kinds[ORIGIN_UNNAMED], "unnamed_containers",
+			   (json_int_t)profile->nameless_containers, "unknown", doubts, "left_out",
+			   left_out));
 }
 
 int report_saved(const struct report *report, FILE *out)
@@ -243,6 +252,8 @@ int report_saved(const struct report *report, FILE *out)
 	put_header(&writer, profile);
 	for (size_t i = 0; i < profile->events.count; i++)
 		put_stacks(&writer, i, dict_at(&profile->events, i));
+	for (size_t i = 0; i < profile->lifetimes.count; i++)
+		put_lifetime(&writer, dict_at(&profile->lifetimes, i));
 	for (size_t i = 0; i < profile->broken.count; i++)
 		put_cuts(&writer, dict_at(&profile->broken, i));
 	put_line(&writer,
