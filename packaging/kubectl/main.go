@@ -57,7 +57,7 @@ func execute(ctx context.Context, o *options) error {
 	if err != nil {
 		return err
 	}
-	if o.command == "report" {
+	if o.readsFiles() {
 		return reportFiles(ctx, c, o)
 	}
 	t, err := findTarget(ctx, c, o, namespace)

@@ -23,25 +23,39 @@ const (
 // A merger is the pod that collects the nodes' results and makes the report.
 type merger struct {
 	*lease
-	pod     string
-	kind    string   // profile or top
-	options []string // those of "kcgmap perf report" or "kcgmap top"
+	pod string
+	// The command of kcgmap-tools, and the options for it. The nodes get the same options, so that
+	// they keep what the report will show.
+	kind    string
+	options []string
+	// For a diff of a rollout, the Deployment.
+	operands []string
 }
 
-// The nodes get the same options, so that they keep what the report will show.
-func newMerger(l *lease, o *options, filter []string) *merger {
+func newMerger(l *lease, o *options, t *target) *merger {
 	m := &merger{lease: l, pod: l.name + "-merger", kind: "profile"}
-	if o.command == "top" {
-		m.kind = "top"
-	}
 	by := o.by
 	setDefault(&by, "top-owner")
-	m.options = append(append(m.options, filter...), "--by="+by)
+	m.options = append(m.options, t.filter...)
+	switch {
+	case o.command == "diff" && o.readsFiles():
+		m.kind = "compare"
+	case o.command == "diff":
+		m.kind, m.operands = "diff", []string{t.owner}
+	case o.command == "top":
+		m.kind = "top"
+		fallthrough
+	default:
+		m.options = append(m.options, "--by="+by)
+	}
 	if o.symbols != "" {
 		m.options = append(m.options, o.symbols)
 	}
-	if o.format == "pprof" {
+	if o.format == "pprof" && m.kind == "profile" {
 		m.options = append(m.options, "--addresses")
+	}
+	if o.waiting {
+		m.options = append(m.options, "--waiting")
 	}
 	m.options = append(m.options, o.report...)
 	return m
@@ -116,10 +130,10 @@ func unwrap(reply []byte) ([]byte, error) {
 }
 
 // merge returns the whole report on the named results, or an error. It passes on the merger's messages.
-func (m *merger) merge(ctx context.Context, names, options []string) ([]byte, error) {
+func (m *merger) merge(ctx context.Context, kind string, names, options []string) ([]byte, error) {
 	var reply, log bytes.Buffer
 
-	err := m.tools(ctx, m.pod, call{args: append([]string{"merge", m.kind, strconv.Itoa(len(names))}, options...),
+	err := m.tools(ctx, m.pod, call{args: append([]string{"merge", kind, strconv.Itoa(len(names))}, options...),
 		stdin: strings.NewReader(strings.Join(names, "\n") + "\n"), stdout: &reply, stderr: &log})
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -137,7 +151,8 @@ func (m *merger) merge(ctx context.Context, names, options []string) ([]byte, er
 }
 
 func (m *merger) print(ctx context.Context, names []string, format string) error {
-	report, err := m.merge(ctx, names, append([]string{"--output=" + format}, m.options...))
+	options := append(append([]string{"--output=" + format}, m.options...), m.operands...)
+	report, err := m.merge(ctx, m.kind, names, options)
 	if err == nil {
 		_, err = os.Stdout.Write(report)
 	}

@@ -11,11 +11,14 @@ import (
 
 const usage = `Usage: kubectl kcgmap profile [TARGET] [OPTION...] [-- REPORT-OPTION...]
        kubectl kcgmap report  FILE...  [OPTION...] [-- REPORT-OPTION...]
+       kubectl kcgmap diff    deployment/NAME | BEFORE AFTER [OPTION...] [-- DIFF-OPTION...]
        kubectl kcgmap top     [TARGET] [OPTION...]
        kubectl kcgmap doctor  [TARGET] [OPTION...]
 
   profile  record on every node concerned, and print one report
   report   print another report of what "profile --save" has kept
+  diff     record a rollout and compare its two newest ReplicaSets, or compare two saved files;
+           it takes the options of profile
   top      show who uses the cluster's CPUs, and who waits; 100% is one CPU
   doctor   show what the daemon finds on each node, and the fix for what is wrong
 
@@ -32,6 +35,7 @@ Without one, -n, -A and -l choose the pods. top and doctor default to the whole 
   -e, --event EVENT        profile: perf's event, such as page-faults (default cpu-clock)
       --call-graph MODE    profile: perf's way to take stacks (default dwarf,16384);
                            fp is cheaper, but needs frame pointers
+      --waiting            profile, report: time spent running, runnable and blocked, and behind whom
       --save FILE          profile: also keep the result, for later reports
       --by KEY,...         top-owner (default), owner, namespace, pod, container, node,
                            comm, qos or label:KEY. For one pod, the default is container.
@@ -44,7 +48,7 @@ Without one, -n, -A and -l choose the pods. top and doctor default to the whole 
   -h, --help               show this help
 
 kubectl's own options, such as --context and --kubeconfig, work too; give them after "kcgmap".
-Options after -- go to "kcgmap perf report".
+Options after -- go to "kcgmap perf report" or "kcgmap perf diff".
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 reported without some nodes.
 
@@ -53,7 +57,7 @@ Example: kubectl kcgmap profile deployment/checkout -n shop --duration 30s -o sv
 
 type options struct {
 	command  string
-	operands []string // targets, or for report, files
+	operands []string // targets, or saved profiles
 
 	namespace     string
 	allNamespaces bool
@@ -63,6 +67,7 @@ type options struct {
 	frequency int
 	events    []string
 	callGraph string
+	waiting   bool
 
 	format  string
 	by      string
@@ -83,6 +88,7 @@ var reportFormats = []string{"table", "json", "csv", "folded", "svg", "pprof"}
 var formats = map[string][]string{
 	"profile": reportFormats,
 	"report":  reportFormats,
+	"diff":    reportFormats,
 	"top":     {"table", "json"},
 	"doctor":  {"text", "json"},
 }
@@ -190,6 +196,8 @@ func (o *options) setSwitch(word string) bool {
 		o.command = word[2:]
 	case word == "--all-namespaces":
 		o.allNamespaces = true
+	case word == "--waiting":
+		o.waiting = true
 	case word == "--no-host":
 		o.report = append(o.report, word)
 	case name == "--symbols":
@@ -254,9 +262,14 @@ func parseOptions(args []string) (o *options, err error) {
 	return o, nil
 }
 
+// readsFiles reports whether the operands are saved profiles.
+func (o *options) readsFiles() bool {
+	return o.command == "report" || o.command == "diff" && len(o.operands) == 2
+}
+
 func (o *options) check() error {
 	known := formats[o.command]
-	reports := o.command == "profile" || o.command == "report"
+	reports := o.command == "profile" || o.command == "report" || o.command == "diff"
 	samples := o.duration != 0 || o.frequency != 0
 
 	switch {
@@ -270,14 +283,20 @@ func (o *options) check() error {
 		return usageErrorf("say what to profile: a target, -l LABELS, -n NAMESPACE or -A")
 	case o.command == "report" && o.operands == nil:
 		return usageErrorf("give a file that 'profile --save' has written")
-	case o.command == "report" && samples:
-		return usageErrorf("report takes no --duration or --frequency")
+	case o.command == "diff" && (len(o.operands) < 1 || len(o.operands) > 2):
+		return usageErrorf("give deployment/NAME, or two files that 'profile --save' has written")
+	case o.command == "diff" && (o.by != "" || o.waiting):
+		return usageErrorf("diff takes no --by or --waiting")
+	case o.readsFiles() && samples:
+		return usageErrorf("saved profiles take no --duration or --frequency")
 	case o.command == "doctor" && (samples || o.by != ""):
 		return usageErrorf("doctor takes no --duration, --frequency or --by")
-	case o.command != "profile" && (o.events != nil || o.callGraph != "" || o.save != ""):
+	case (!reports || o.readsFiles()) && (o.events != nil || o.callGraph != "" || o.save != ""):
 		return usageErrorf("--event, --call-graph and --save are for profile")
-	case !reports && (o.symbols != "" || o.report != nil):
-		return usageErrorf("--symbols, --no-host and -- are for profile and report")
+	case !reports && (o.symbols != "" || o.report != nil || o.waiting):
+		return usageErrorf("--symbols, --no-host, --waiting and -- are for profile and report")
+	case o.waiting && (o.frequency != 0 || o.events != nil || o.symbols != ""):
+		return usageErrorf("--waiting takes no --frequency, --event or --symbols")
 	case o.symbols != "" && !contains([]string{"", "table", "json", "csv"}, o.format):
 		return usageErrorf("--symbols is for table, json and csv")
 	}
@@ -299,6 +318,9 @@ func (o *options) setDefaults() {
 		return
 	}
 	setDefault(&o.duration, 30*time.Second)
+	if o.waiting {
+		return
+	}
 	setDefault(&o.frequency, 99)
 	// Most distributions' programs have no frame pointers.
 	setDefault(&o.callGraph, "dwarf,16384")
@@ -306,7 +328,7 @@ func (o *options) setDefaults() {
 		// Every node has this one, and :I leaves out the idle task.
 		o.events = []string{"cpu-clock:I"}
 	}
-	if o.format == "table" {
+	if o.format == "table" && o.command != "diff" {
 		setDefault(&o.symbols, "--symbols")
 	}
 }

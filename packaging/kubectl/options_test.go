@@ -40,13 +40,16 @@ func TestTimes(t *testing.T) {
 
 func TestWhatANodeIsAsked(t *testing.T) {
 	for line, want := range map[string]string{
-		"profile web": "sample profile 30 99 --event=cpu-clock:I --call-graph=dwarf,16384 -- --pod=web --by=top-owner --symbols",
-		"profile web -o svg -e page-faults -ecs --call-graph fp -F 9 -d 2m --by node -- --inline -e cs": "sample profile 120 9 " +
-			"--event=page-faults --event=cs --call-graph=fp -- --pod=web --by=node --inline -e cs",
-		"top": "sample top 5 997 -- --pod=web --by=top-owner",
+		"profile web": "sample profile 30 --freq=99 --mmap-pages=2M --event=cpu-clock:I --call-graph=dwarf,16384 -- " +
+			"--pod=web --by=top-owner --symbols",
+		"profile web -o svg -e page-faults -ecs --call-graph fp -F 9 -d 2m --by node -- --inline -e cs": "sample profile 120 " +
+			"--freq=9 --mmap-pages=2M --event=page-faults --event=cs --call-graph=fp -- --pod=web --by=node --inline -e cs",
+		"profile web --waiting": "sample profile 30 --waiting -- --pod=web --by=top-owner --waiting",
+		"diff deploy/web":       "sample profile 30 --freq=99 --mmap-pages=2M --event=cpu-clock:I --call-graph=dwarf,16384 -- --pod=web",
+		"top":                   "sample top 5 --frequency=997 -- --pod=web --by=top-owner",
 	} {
 		o := mustParse(t, line)
-		s := sampling{options: o, merger: newMerger(&lease{}, o, []string{"--pod=web"})}
+		s := sampling{options: o, merger: newMerger(&lease{}, o, &target{filter: []string{"--pod=web"}})}
 		equal(t, line, strings.Join(s.sampleArgs(o.duration), " "), want)
 	}
 }

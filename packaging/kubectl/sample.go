@@ -40,15 +40,32 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-func (s *sampling) sampleArgs(duration time.Duration) []string {
-	o := s.options
-	args := []string{"sample", s.merger.kind, strconv.Itoa(int(duration.Seconds())), strconv.Itoa(o.frequency)}
-	if s.merger.kind == "profile" {
-		for _, event := range o.events {
-			args = append(args, "--event="+event)
-		}
+// samplerOptions are those of "kcgmap top" or "kcgmap perf record".
+func (o *options) samplerOptions() (args []string) {
+	switch {
+	case o.command == "top":
+		return []string{"--frequency=" + strconv.Itoa(o.frequency)}
+	case o.waiting:
+		args = []string{"--waiting"}
+	default:
+		// Copies of stacks fill perf's usual buffers within a third of a second.
+		args = []string{"--freq=" + strconv.Itoa(o.frequency), "--mmap-pages=2M"}
+	}
+	for _, event := range o.events {
+		args = append(args, "--event="+event)
+	}
+	if o.callGraph != "" {
 		args = append(args, "--call-graph="+o.callGraph)
 	}
+	return args
+}
+
+func (s *sampling) sampleArgs(duration time.Duration) []string {
+	kind := "profile"
+	if s.options.command == "top" {
+		kind = "top"
+	}
+	args := append([]string{"sample", kind, strconv.Itoa(int(duration.Seconds()))}, s.options.samplerOptions()...)
 	return append(append(args, "--"), s.merger.options...)
 }
 
@@ -132,7 +149,7 @@ func (s *sampling) collect(ctx context.Context, target *target) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if target.podQuery != nil && s.merger.kind == "profile" {
+	if target.podQuery != nil && s.merger.kind != "top" {
 		defer s.merger.watchPods(ctx, func(p *pod) {
 			if target.mayInclude(p) && p.Spec.NodeName != "" {
 				s.seenNodes.Store(p.Spec.NodeName, true)
@@ -172,7 +189,7 @@ func (s *sampling) run(ctx context.Context, target *target) error {
 	for _, remark := range combineRemarks(f.results) {
 		say("%s", remark)
 	}
-	if s.merger.kind == "profile" {
+	if s.merger.kind != "top" {
 		say("merging")
 	}
 	// Either may fail while the other works, and the recording can't be had again.
@@ -200,7 +217,7 @@ func sampleNodes(ctx context.Context, c *chart, o *options, target *target) erro
 		}
 	}
 	return withLease(ctx, c, o.timeout, func(ctx context.Context, l *lease) error {
-		s := &sampling{options: o, fleet: newFleet(o, nil), merger: newMerger(l, o, target.filter),
+		s := &sampling{options: o, fleet: newFleet(o, nil), merger: newMerger(l, o, target),
 			mergerReady: make(chan struct{}), started: make(chan struct{})}
 		return s.run(ctx, target)
 	})

@@ -32,7 +32,7 @@ func checkWritable(path string) error {
 }
 
 func (m *merger) save(ctx context.Context, names []string, path string) error {
-	profile, err := m.merge(ctx, names, append(m.options, "--output=profile"))
+	profile, err := m.merge(ctx, "profile", names, append(m.options, "--output=profile"))
 	if err == nil {
 		err = os.WriteFile(path, profile, savedMode)
 	}
@@ -70,7 +70,7 @@ func checkReadable(path string) error {
 	return file.Close()
 }
 
-var unsafeInName = regexp.MustCompile(`[^\w.-]`)
+var unsafeInName = regexp.MustCompile(`^-|[^\w.-]`)
 
 // reportFiles has the merger read saved profiles, since the C program doesn't run on every laptop.
 func reportFiles(ctx context.Context, c *chart, o *options) error {
@@ -82,7 +82,7 @@ func reportFiles(ctx context.Context, c *chart, o *options) error {
 	return withLease(ctx, c, o.timeout, func(ctx context.Context, l *lease) error {
 		var names []string
 
-		m := newMerger(l, o, filterOptions(namespaceFor(o, false, ""), o.selectorTerms()))
+		m := newMerger(l, o, &target{filter: filterOptions(namespaceFor(o, false, ""), o.selectorTerms())})
 		if err := m.start(ctx); err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ type target struct {
 	daemons map[string]*pod // by node
 	filter  []string        // the options that keep its samples
 	onePod  bool
+	owner   string // KIND/NAME, if it is one named object
 
 	// kubectl's options that list its pods; nil if the nodes weren't found by their pods.
 	podQuery []string
@@ -108,6 +109,7 @@ func newTarget(o *options, objects []object, defaultNamespace string) (*target, 
 		if o.allNamespaces {
 			return nil, usageErrorf("-A doesn't go with %s/%s, which is in one namespace", kind, name)
 		}
+		t.owner = kind + "/" + name
 		podLabels = append(object.selector(), podLabels...)
 		switch kind {
 		case "Pod":
@@ -117,13 +119,16 @@ func newTarget(o *options, objects []object, defaultNamespace string) (*target, 
 			t.jobPrefix = name + "-"
 			fallthrough
 		case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job":
-			t.filter = []string{"--owner=" + kind + "/" + name}
+			t.filter = []string{"--owner=" + t.owner}
 		default:
 			if object.selector() == nil {
 				return nil, fmt.Errorf("%s/%s selects no pods", kind, name)
 			}
 			sampleLabels = podLabels
 		}
+	}
+	if kind, _, _ := strings.Cut(t.owner, "/"); o.command == "diff" && kind != "Deployment" && kind != "Rollout" {
+		return nil, usageErrorf("diff compares the ReplicaSets of a Deployment, and %s is none", o.operands[0])
 	}
 	namespace := namespaceFor(o, len(named) == 0 && (len(objects) > 0 || o.selector != ""), defaultNamespace)
 	t.filter = append(t.filter, filterOptions(namespace, sampleLabels)...)

@@ -38,6 +38,8 @@ refused "doctor takes no" doctor -d 5
 refused "are for profile" top -e cs
 refused "is not fp, dwarf" profile web --call-graph frames
 refused "give a file" report
+refused "give deployment/NAME" diff
+refused "takes no --frequency" profile web --waiting -F 9
 refused "not a number from 1 to 1000" top --parallel 0
 refused "not a number" top -F 1e3
 for time in 0s 61m 1.5s 30ms s '' '5;x' 99999999999999999999; do
@@ -60,7 +62,7 @@ options=$(kubectl-kcgmap --help | grep -oP '^  (-., |    )\K--[a-z-]+')
 check_eq "the options complete" "$(xargs <<<"$options") :4" "$(completions top --)"
 check_eq "and are in the manual" "$options" \
 	"$(sed -n 's/\\-/-/g; /^\.TP/ { n; s/\\-/-/g; p }' "$TOP/packaging/man/kubectl-kcgmap.1" | grep -oE -- '--[a-z-]+')"
-check_eq "so do the commands" "doctor profile report top :4" "$(completions '')"
+check_eq "so do the commands" "diff doctor profile report top :4" "$(completions '')"
 check_eq "kubectl completes the targets" "<__complete><logs><-n><shop><deploy/>" "$(completions profile -n shop deploy/)"
 check_eq "profile has every format of a report, and --save for the last" \
 	"$(kcgmap perf report --help | grep -oP -- '--format FORMAT +\K.*' | grep -oP '[a-z]+(?=,| \(| or|$)' |

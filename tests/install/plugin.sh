@@ -320,6 +320,32 @@ test_saving() {
 	check_clean "after those"
 }
 
+test_diff() {
+	faults c-rolled-out
+	plugin diff deploy/web -n shop -d 1 --save "$WORK/rollout"
+	check_match "diff compares a Deployment's two ReplicaSets across the nodes" \
+		'^0 a b c .*from ReplicaSet/web-5d9 .*to ReplicaSet/web-7c4 ' "$STATUS $(recorded_nodes) $OUT" || note "$ERR"
+	check_eq "as kcgmap does with the saved profile" "$OUT" "$(kcgmap perf diff -i "$WORK/rollout" deploy/web 2>/dev/null)"
+	cp "$WORK/rollout" "$WORK/-later"
+	plugin diff "$WORK/rollout" "$WORK/-later" -o folded
+	check_eq "two files compare too" "0 same" \
+		"$STATUS $(awk '{ print $NF == $(NF - 1) && $NF ? "same" : $0 }' <<<"$OUT" | uniq)" || note "$ERR"
+	check_refusal 1 "1 ReplicaSet of Deployment/web ran" diff deploy/web -n shop -d 1
+	check_refusal 2 "svc/front is none" diff svc/front -n shop
+	check_clean "after those"
+}
+
+test_waiting() {
+	local one
+
+	xz -dc "$TESTS/fixtures/perf/waiting.data.xz" >"$WORK/waiting.data"
+	one=$(kcgmap perf report --waiting -i "$WORK/waiting.data" --labels "$TESTS/fixtures/perf/waiting.data.kcgmap" \
+		--by namespace --no-host -o json 2>/dev/null | jq -c '[.rows[] | [2 * .runnable_ns, 2 * .behind[].ns]]')
+	plugin profile node/a node/b -d 1 --waiting --by namespace --no-host -o json
+	check_eq "two nodes' waits add up, with whom they were behind" "0 ${one:-some}" \
+		"$STATUS $(jq -c '[.rows[] | [.runnable_ns, .behind[].ns]]' <<<"$OUT")" || note "$ERR"
+}
+
 test_top() {
 	plugin top node/a node/b -d 1
 	check_eq "top adds up the nodes' rows, limits and periods" "$(
@@ -353,6 +379,20 @@ test_doctor() {
 	check_eq "but not in other namespaces" no "$("$KUBECTL" auth can-i create pods --subresource exec -n shop)"
 }
 
+# With no kubeconfig, and a service account's files where a pod has them.
+test_in_pod() {
+	local account=/run/secrets/kubernetes.io/serviceaccount
+
+	mkdir "$WORK/account"
+	echo -n "dev-$SECRET" >"$WORK/account/token"
+	echo -n shop >"$WORK/account/namespace"
+	cp "$WORK/server.crt" "$WORK/account/ca.crt"
+	check_match "it works in a pod, whose namespace is the default" 'shop +Deployment/web' "$(
+		bwrap --dev-bind / / --tmpfs /run --ro-bind "$WORK/account" "$account" env -u KUBECONFIG HOME="$WORK/tmp" \
+			KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT="${SERVER##*:}" PATH="$WORK/laptop" \
+			"$PLUGIN" profile deploy/web -d 1 --request-timeout 1m 2>&1)"
+}
+
 test_refusals() {
 	check_refusal 1 'deployments.apps "nope" not found' profile deploy/nope -n shop
 	check_refusal 1 'no running pod matches in the namespace default' profile -l app=web
@@ -381,7 +421,7 @@ check "the API server accepts the plain manifest" \
 	admin "$KUBECTL" apply --dry-run=server --validate=strict -f "$TOP/packaging/kcgmap.yaml"
 check "helm installs the chart, and the workloads are made" populate || finish
 [ $# -gt 0 ] || set -- profile different_nodes targets rollout node_faults interruptions lost_connection \
-	saving top doctor refusals
+	saving diff waiting top doctor in_pod refusals
 for group; do
 	"test_$group"
 done
