@@ -8,7 +8,7 @@
 set -euo pipefail
 
 if [ "${1-}" != in-guest ]; then
-	exec "${0%/*}/../vm/run.sh" -i -t 900 -x perf -- bash /kcgmap/tests/bench/waiting.sh in-guest
+	exec "${0%/*}/../vm/run.sh" -i -t 330 -x perf -- bash /kcgmap/tests/bench/waiting.sh in-guest
 fi
 
 # In milliseconds of that clock, which are millions of instructions.
