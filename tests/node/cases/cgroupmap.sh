@@ -55,9 +55,9 @@ start_tracers() {
 	await 30 has_attached "$!" && return "$tracing"
 }
 
-# A container's first exec has its mark among the arguments, and it makes no other.
+# A container's first exec has its mark among the arguments. It logs its pid, and makes no other.
 marked() { # POD CONTAINER
-	ctr_json "$2" ": mark-$1-$2"
+	ctr_json "$2" "echo \$\$\$\$ mark-$1-$2"
 }
 
 # Adds its marks to the file NAMESPACE and, if it has the label, to the file "yes".
@@ -68,15 +68,26 @@ start_pod() { # NAMESPACE NAME LABEL CONTAINER...
 		containers+=,$(marked "$2" "$name")
 		echo "mark-$2-$name" | tee -a /run/marks/all "/run/marks/$3" >>"/run/marks/$1"
 	done
-	POD_LABELS="\"traced\":\"$3\"" add_pod "$1" "$2" BestEffort "${containers#,}" '"restartPolicy":"Never"'
+	POD_LABELS="\"traced\":\"$3\"" add_pod "$1" "$2" BestEffort "${containers#,}" \
+		'"restartPolicy":"Never","hostPID":true'
 }
 
 all_ran() { # ROUND
 	[ "$(kpeek /pods | grep -oP "\"name\":\"$1-[a-z0-9]+\",\"state\":\{\"terminated\"" | wc -l)" = "$(wc -l </run/marks/all)" ]
 }
 
+# execsnoop prints no arguments if a thread changed CPU during its exec, so its rows go by their pids.
+rows_of() { # TRACER
+	if [[ $1 == bcc* ]]; then
+		grep -hoP 'stdout F \K[0-9]+ mark-\S+' /var/log/pods/*/*/0.log |
+			awk 'NR == FNR { marks[$1] = $2; next } { print (($2 in marks) ? marks[$2] : $0) }' - "/logs/$1"
+	else
+		cat "/logs/$1"
+	fi
+}
+
 marks_of() { # TRACER ROUND
-	grep -oP "mark-$2\S+" "/logs/$1" | sort
+	rows_of "$1" | grep -oP "mark-$2\S+" | sort
 }
 
 check_round() { # ROUND WHAT
@@ -120,10 +131,10 @@ check_round m 'with the module'
 for tracer in "${TRACERS[@]}"; do
 	# The default pods have been starting sleep all along.
 	check_eq "$tracer saw nothing but the marks and the runtime's own" '' \
-		"$(grep -vE 'mark-|/pause|runc|^P?COMM|^Attaching|^$' "/logs/$tracer")"
+		"$(rows_of "$tracer" | grep -vE 'mark-|pause|runc|^COMM|^Attaching|^$')"
 	kill "${KEEPERS[$tracer]}"
 	check "$tracer ends with status 0" wait "${KEEPERS[$tracer]}"
-	check_no_match "$tracer had no pod late" 'had a container' "$(<"/logs/$tracer.err")"
+	check_eq "$tracer had no pod late or unjudged" '' "$(<"/logs/$tracer.err")"
 done
 kill "$LONE_BPFTRACE"
 check_eq 'no pin is left' '' "$(find /sys/fs/bpf -name 'execs-*')"
