@@ -39,7 +39,7 @@ func (m *Map) TableError() error {
 }
 
 func (m *Map) requestTable() *backend {
-	b, err := openBPF(m.flags)
+	b, err := openBPF(m.flags, m.socket)
 	if err == syscall.ECONNREFUSED || err == ErrUnloaded {
 		err = syscall.ENOENT
 	}
@@ -50,11 +50,11 @@ func (m *Map) requestTable() *backend {
 	return b
 }
 
-func openBPF(flags Flags) (*backend, error) {
+func openBPF(flags Flags, socket string) (*backend, error) {
 	if flags&HostTIDs == 0 && !inHostPidNamespace() {
 		return nil, errors.New("the BPF table has the host's thread ids only; open with HostTIDs")
 	}
-	fd, err := receiveTable(filepath.Join(runDir, "table"))
+	fd, err := receiveTable(socket)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -102,6 +103,7 @@ type backend struct {
 // A Map answers for the node that the program runs on. Goroutines may share it.
 type Map struct {
 	flags   Flags
+	socket  string // where the daemon hands out the BPF table
 	current atomic.Pointer[backend]
 	refusal atomic.Pointer[error] // of the last request for the BPF table
 
@@ -122,7 +124,7 @@ func Open(flags Flags) (*Map, error) {
 	if flags&^(HostTIDs|contradiction|Follow) != 0 || flags&contradiction == contradiction {
 		return nil, fmt.Errorf("kcgmap: unknown or contradictory flags: %w", syscall.EINVAL)
 	}
-	m := &Map{flags: flags}
+	m := &Map{flags: flags, socket: filepath.Join(runDir, "table")}
 	b, err := m.openBest()
 	if err != nil {
 		return nil, fmt.Errorf("kcgmap: %w", err)
