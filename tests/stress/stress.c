@@ -103,6 +103,11 @@ static void report_tally(const struct tally *tally, const char *what)
 		   tally->unknown));
 }
 
+static bool is_mostly_known(const struct tally *tally)
+{
+	return tally->unknown * 100 <= MAX_UNKNOWN_PERCENT * tally->checked;
+}
+
 static void report(void)
 {
 	struct kcgmap_stats stats;
@@ -130,6 +135,10 @@ static void report(void)
 		       fmt("it moved %lu times, and of %lu ids that it kept, %lu had no description",
 			   board->moves, board->kept, board->lost));
 	}
+	if (on_bpf)
+		result(is_mostly_known(&board->live) && is_mostly_known(&board->rows),
+		       fmt("at most %d%% of present threads and of rows are not known",
+			   MAX_UNKNOWN_PERCENT));
 	if (on_bpf)
 		result(board->settled && board->unknown_when_settled * 100 <= board->settled,
 		       fmt("of %lu pending threads, %lu stayed so after a daemon had looked",
