@@ -30,6 +30,10 @@ $(B)/bench/changes: $(call BENCH_OBJS,changes) $(BENCH_GUEST_OBJS) \
 	@mkdir -p $(@D)
 	$(BENCH_LINK) $(TEST_LINK)
 
+$(B)/bench/full_node: $(call BENCH_OBJS,full_node node) $(BENCH_GUEST_OBJS) $(OUT)/libkcgmap.so
+	@mkdir -p $(@D)
+	$(BENCH_LINK) $(TEST_LINK)
+
 $(B)/bench/native: $(call BENCH_OBJS,native methods) $(B)/obj/tests/guest/lib/util.o \
 		$(B)/kmod/shared/classify.o $(OUT)/libkcgmap.so
 	@mkdir -p $(@D)

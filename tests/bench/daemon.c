@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The daemon's time, size and writes, and the memory of the module that it has filled. */
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <microhttpd.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -157,24 +159,54 @@ static size_t netlink_writes(void)
 	return count;
 }
 
-static void watch_daemon(const struct node *node, unsigned int port)
+/* Its peak size, without the pages of the table that it has mapped, which are the kernel's. */
+static double resident_mib(pid_t pid)
+{
+	char *maps = read_file(fmt("/proc/%d/smaps", pid));
+	double kib = total(fmt("/proc/%d/status", pid), "VmHWM:");
+	bool is_table = false;
+
+	must(maps);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		if (isxdigit(*line) && !isupper(*line))
+			is_table = strstr(line, "bpf-map") ||
+				   (strstr(line, " r--s ") && strstr(line, "kcgmap"));
+		else if (is_table && !strncmp(line, "Rss:", 4))
+			kib -= atof(line + 4);
+	}
+	free(maps);
+	return kib / 1024;
+}
+
+static bool open_bpf_table(void)
+{
+	kcgmap_close(map);
+	map = kcgmap_open(0);
+	return map && kcgmap_get_backend(map) == KCGMAP_BACKEND_BPF;
+}
+
+static void watch_daemon(const struct node *node, unsigned int port, bool on_bpf)
 {
 	/* With -D the daemon is our child, and strace its. */
-	pid_t pid = spawn((const char *[]){
-		"strace", "-Dfqq", "--seccomp-bpf", "-s0", "-etrace=sendmsg", "-o", TRACE, "kcgmap",
-		"sync", "--kubelet", fmt("https://127.0.0.1:%u", port), "--ca-file",
-		"/kcgmap/kubelet.crt", "--poll-interval", "1", NULL });
+	pid_t pid = spawn((const char *[]){ "strace", "-Dfqq", "--seccomp-bpf", "-s0",
+					    "-etrace=sendmsg", "-o", TRACE, "kcgmap", "sync",
+					    "--kubelet", fmt("https://127.0.0.1:%u", port),
+					    "--ca-file", "/kcgmap/kubelet.crt", "--poll-interval",
+					    "1", "--listen", "127.0.0.1:9464", NULL });
 	unsigned int polls;
 	size_t writes;
 
+	/* Until then, each attempt to open would walk the cgroup tree. */
+	must(!on_bpf || eventually(!access("/run/kcgmap/table", F_OK) && open_bpf_table()));
 	must(eventually(all_named(node, 1)));
 	polls = nr_polls;
 	writes = netlink_writes();
-	must(writes >= node->nr_pods * containers_in(node->nr_pods - 1));
+	must(on_bpf || writes >= node->nr_pods * containers_in(node->nr_pods - 1));
 	/* A request shows that the one before it has been dealt with. */
 	must(eventually(nr_polls > polls + IDLE_POLLS));
-	result("idle_writes", node->nr_threads, netlink_writes() - writes);
-	result("resident", node->nr_threads, total(fmt("/proc/%d/status", pid), "VmHWM:") / 1024);
+	if (!on_bpf)
+		result("idle_writes", node->nr_threads, netlink_writes() - writes);
+	result(on_bpf ? "resident_bpf" : "resident", node->nr_threads, resident_mib(pid));
 	must(!kill(pid, SIGTERM) && !child_wait(pid));
 }
 
@@ -185,6 +217,7 @@ void bench_daemon(const struct node *node)
 	char *pods = read_file(POD_LIST), *key = read_file("/kcgmap/kubelet.key");
 	char *certificate = read_file("/kcgmap/kubelet.crt");
 	struct MHD_Daemon *server;
+	unsigned int port;
 
 	must(pods && key && certificate);
 	server = MHD_start_daemon(MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_TLS, 0, NULL, NULL,
@@ -193,8 +226,13 @@ void bench_daemon(const struct node *node)
 				  certificate, MHD_OPTION_END);
 	must(server);
 	unload();
+	port = MHD_get_daemon_info(server, MHD_DAEMON_INFO_BIND_PORT)->port;
+	must(!mount("bpf", "/sys/fs/bpf", "bpf", 0, NULL));
+	watch_daemon(node, port, true);
+	must(!system("kcgmap sync --remove-bpf") && !umount("/sys/fs/bpf"));
+	unload();
 	must(!fresh_module(NULL));
-	watch_daemon(node, MHD_get_daemon_info(server, MHD_DAEMON_INFO_BIND_PORT)->port);
+	watch_daemon(node, port, false);
 	MHD_stop_daemon(server);
 	free(certificate);
 	free(key);

@@ -128,9 +128,15 @@ $run + {threads: $sizes, rows: [
 		row("reply_mb"; "the kubelet's reply"; "MB"),
 		(row("sync"; "the first sync, per pod"; $time)
 			| if .figures[1] then aim("linear"; growth <= 1.25) else . end),
-		(row("resident"; "peak resident size"; "MiB") | at_most(32)),
+		(row("resident"; "peak resident size, with the module"; "MiB") | at_most(32)),
+		(row("resident_bpf"; "the same with the BPF table"; "MiB") | at_most(32)),
 		(row("idle_writes"; "netlink writes when nothing changed"; "") | at_most(0))),
-	section("Following changes";
+	section("The daemon beside 1,000 containers";
+		(["module", "the module"], ["module_listen", "the module, --listen"],
+				["bpf", "BPF"], ["bpf_listen", "BPF, --listen"]) as [$name, $what]
+			| (row("full_idle_" + $name; "an idle second: " + $what; $time) | at_most(1000000)),
+				(row("full_pod_" + $name; "a short pod: " + $what; $time) | at_most(5000000))),
+	section("Following changes on an empty node";
 		beside_ended("watch"; "kcgmap watch, for one short container"),
 		beside_ended("daemon"; "the daemon, for one short container"),
 		beside_ended("idle"; "the daemon, for one idle second")),

@@ -16,7 +16,7 @@ set -euo pipefail
 build() {
 	local kernel timer timed args=()
 
-	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/{bench,overhead,changes,native,filter.bpf.o}
+	locked "$BUILD/lock" make -s -C "$TOP" .build/bench/{bench,overhead,changes,full_node,native,filter.bpf.o}
 	kernel=$("$TOP/tests/vm/kernel.sh" "$KERNEL")
 	[ ! -e "$kernel/make-args" ] || mapfile -t args <"$kernel/make-args"
 	for timer in fork_timer irq_timer; do
@@ -57,6 +57,7 @@ measure() {
 	say "measuring on Linux $KERNEL, which takes a few minutes under emulation"
 	"$TOP/tests/vm/run.sh" "${options[@]}" -x "$OUT/overhead" -x "$OUT/changes" -x "$OUT/bench" \
 		-- bash -c "overhead && changes && bench $SCALE" | progress
+	"$TOP/tests/vm/run.sh" "${options[@]}" -x "$OUT/full_node" -- full_node | progress
 	"$HERE/late.sh" "$KERNEL" | progress
 	LD_LIBRARY_PATH=$TOP "$OUT/native" | progress
 }
