@@ -40,6 +40,7 @@ serves() {
 	check 'and say why not the module' has_metric '^kcgmap_backend_passed_over\{name="module",reason="[a-z]'
 	check 'doctor names the table' doctor_says 'the BPF table'
 	check_named 'a container from before the daemon is named' "$running" team/pod-1/app-1
+	check 'doctor finds its pod' kcgmap doctor --sources files "$running"
 	check_match 'a user outside the group is told of it' "not the BPF table.*'group'" \
 		"$(setpriv --reuid 65534 --clear-groups --regid 65534 kcgmap ps 2>&1)"
 	check_match 'ps lists it' "$running .*pod-1" "$(kcgmap ps 2>&1)"

@@ -129,6 +129,44 @@ static void the_oldest_ended_are_left_out(void **state __attribute__((unused)))
 	names_writer_free(&writer);
 }
 
+/* Each version is copied from the last, so changes must land between the runs that are copied. */
+static void versions_differ_only_by_what_was_put(void **state __attribute__((unused)))
+{
+	const struct names_target target = { .path = path, .group = NO_GROUP, .beside_bpf = true };
+	unsigned int versions[50] = {};
+	struct names_writer writer = {};
+	char cgroup[32], pod[64];
+	struct kcg_names names;
+
+	unlink(path);
+	for (unsigned int round = 1; round <= 60; round++) {
+		assert_true(names_writer_begin(&writer, &target));
+		for (unsigned int n = round % 4 + 1; n--;) {
+			size_t i = random() % 50;
+
+			versions[i] = round;
+			snprintf(cgroup, sizeof(cgroup), "/c%zu", i);
+			snprintf(pod, sizeof(pod), "%0*u", round, round);
+			names_writer_put(&writer,
+					 &(struct kcgmap_workload){ .cgroup = cgroup, .pod = pod });
+		}
+		assert_int_equal(names_writer_end(&writer), 1);
+		assert_int_equal(kcg_names_read(path, &names), 0);
+		for (size_t i = 0; i < 50; i++) {
+			snprintf(cgroup, sizeof(cgroup), "/c%zu", i);
+			assert_int_equal(find(&names, cgroup) ? atoi(find(&names, cgroup)->pod) : 0,
+					 versions[i]);
+		}
+		kcg_names_free(&names);
+		/* A file that was removed comes back whole. */
+		if (round % 7 == 0)
+			unlink(path);
+	}
+	assert_int_equal(truncate(path, 100), 0);
+	assert_false(names_writer_begin(&writer, &target));
+	names_writer_free(&writer);
+}
+
 static void a_restart_takes_no_name_away(void **state __attribute__((unused)))
 {
 	const struct kcgmap_workload named[] = { { .cgroup = "/a", .pod = "web" },
@@ -216,6 +254,7 @@ int main(void)
 		cmocka_unit_test(any_bytes_come_back),
 		cmocka_unit_test(only_the_owner_and_group_may_read),
 		cmocka_unit_test(the_oldest_ended_are_left_out),
+		cmocka_unit_test(versions_differ_only_by_what_was_put),
 		cmocka_unit_test(a_restart_takes_no_name_away),
 		cmocka_unit_test(a_pod_is_written_with_its_container),
 		cmocka_unit_test(ids_are_part_of_the_format),

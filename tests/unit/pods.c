@@ -113,9 +113,9 @@ static void test_mirror_pods(void **state)
 	assert_non_null(pod_list_find(list, "plain", NULL));
 	assert_null(pod_list_find(list, "h", NULL));
 	catalog_add_list(&catalog, list, "c");
-	assert_int_equal(catalog_find(&catalog, &workload, &names), RANK_NONE);
+	assert_int_equal(catalog_find(&catalog, &workload, &names), TRUST_NONE);
 	catalog_add_list(&catalog, list, "a");
-	assert_int_equal(catalog_find(&catalog, &workload, &names), RANK_API);
+	assert_int_equal(catalog_find(&catalog, &workload, &names), TRUST_API);
 	assert_string_equal(names.labels[0].value, "a");
 	catalog_free(&catalog);
 	pod_list_free(list);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -8,14 +7,14 @@
 #include "sync/bpf/outlet.h"
 #include "uapi/kcgmap.h"
 
-bool check_backend(struct diagnosis *diagnosis, const struct settings *settings)
+bool check_backend(struct diagnosis *diagnosis, const struct settings *settings,
+		   const struct kcgmap *map)
 {
-	bool has_module = !access(KCGMAP_PATH, F_OK), has_table;
+	bool has_module = !access(KCGMAP_PATH, F_OK);
+	bool has_table = map && kcgmap_get_backend(map) == KCGMAP_BACKEND_BPF;
 	const char *name = "module", *summary = "the module";
-	struct kcgmap_stats stats = {};
-	char *reason = NULL;
+	char *reason = map && !has_module ? table_diagnose(settings, map) : NULL;
 
-	has_table = !has_module && table_is_served(settings, &stats, &reason);
 	if (has_table) {
 		name = "bpf";
 		summary = "the BPF table";
@@ -28,10 +27,6 @@ bool check_backend(struct diagnosis *diagnosis, const struct settings *settings)
 		 json_pack("{ss so}", "name", name, "no_bpf_table",
 			   text_json(has_table ? NULL : reason)),
 		 "%s", summary);
-	if (stats.overflows)
-		add_finding(diagnosis, LEVEL_WARNING, "look for a user who makes cgroups in a loop",
-			    "%" PRIu64 " times a cgroup was past one of the BPF table's limits",
-			    stats.overflows);
 	if (has_table && reason) {
 		add_error(diagnosis, LEVEL_PROBLEM, reason);
 	} else if (reason) {

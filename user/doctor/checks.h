@@ -12,7 +12,8 @@ int doctor(const struct settings *given, pid_t pid, bool json);
 /* Whether the module is loaded and current, and what would keep it from loading. */
 void check_module(struct diagnosis *diagnosis, const struct settings *settings, bool has_table);
 /* Which back end serves lookups, and why there is no BPF table. Return: whether there is one. */
-bool check_backend(struct diagnosis *diagnosis, const struct settings *settings);
+bool check_backend(struct diagnosis *diagnosis, const struct settings *settings,
+		   const struct kcgmap *map);
 
 /* These two take a roster that has been judged. */
 void check_layout(struct diagnosis *diagnosis, const struct node *node, const struct roster *roster,

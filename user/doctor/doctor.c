@@ -80,7 +80,7 @@ static void judge_workloads(struct examination *exam)
 
 	if (error)
 		add_error(&exam->diagnosis, LEVEL_PROBLEM, error);
-	if (roster_open(&exam->roster, &error)) {
+	if (roster_open(&exam->roster, exam->node.settings.value[SET_NAMES_FILE], 0, &error)) {
 		add_error(&exam->diagnosis, LEVEL_PROBLEM, error);
 		exam->roster.map = kcgmap_open(KCGMAP_NO_MODULE);
 	}
@@ -109,7 +109,8 @@ static int examine(struct examination *exam)
 	if (exam->pid) {
 		check_process(diagnosis, &exam->node, &exam->roster, exam->pid);
 	} else {
-		check_module(diagnosis, settings, check_backend(diagnosis, settings));
+		check_module(diagnosis, settings,
+			     check_backend(diagnosis, settings, exam->roster.map));
 		check_layout(diagnosis, &exam->node, &exam->roster, &exam->catalog);
 		check_sources(exam);
 		check_named_files(exam);

@@ -27,7 +27,7 @@ static const char *const form_names[] = {
 
 static int worth_as_sample(const struct member *member)
 {
-	return 2 * (member->verdict == VERDICT_KNOWN) + (member->place.kind == PLACE_EXPECTED);
+	return 2 * (member->verdict == VERDICT_KNOWN) + (member->site.kind == SITE_EXPECTED);
 }
 
 static void count_member(struct census *census, const struct member *member)
@@ -37,9 +37,9 @@ static void count_member(struct census *census, const struct member *member)
 	if (!member_is_ours(member))
 		return;
 	census->nr_ours++;
-	census->by_form[member->place.form]++;
+	census->by_form[member->site.form]++;
 	/* With another runtime's word, the colon form is Kata's way and no fault. */
-	census->drivers_differ |= member->place.form == FORM_COLON &&
+	census->drivers_differ |= member->site.form == FORM_COLON &&
 				  strstr(member->workload->cgroup, ":cri-containerd:");
 	if (member->workload->pod)
 		census->nr_named++;
@@ -55,19 +55,19 @@ static void add_cgroups(struct diagnosis *diagnosis, const struct node *node,
 			const struct member *sample)
 {
 	const char *mode = cgroup_mode(&node->mounts);
-	const char *form = sample ? form_names[sample->place.form] : NULL;
+	const char *form = sample ? form_names[sample->site.form] : NULL;
 	char *root = NULL;
 	json_t *details;
 
 	if (sample)
-		root = sample->place.prefix_len ?
-			       xstrndup(sample->place.prefix, sample->place.prefix_len) :
+		root = sample->site.prefix_len ?
+			       xstrndup(sample->site.prefix, sample->site.prefix_len) :
 			       xstrdup("/");
 	details = json_pack("{ss so so}", "mode", mode, "pod_form", text_json(form), "pod_root",
 			    text_json(root));
 	if (!sample)
 		add_fact(diagnosis, "cgroups", details, "%s, with no pods yet", mode);
-	else if (sample->place.form == FORM_BARE)
+	else if (sample->site.form == FORM_BARE)
 		add_fact(diagnosis, "cgroups", details, "%s, with containers but no pod cgroups",
 			 mode);
 	else
@@ -80,8 +80,8 @@ static void compare_with_settings(struct diagnosis *diagnosis, const struct sett
 				  const struct census *census)
 {
 	const char *driver = settings->value[SET_CGROUP_DRIVER];
-	const struct place *place = &census->sample->place;
-	enum place_form configured = same_text(driver, "systemd") ? FORM_SYSTEMD : FORM_CGROUPFS;
+	const struct site *site = &census->sample->site;
+	enum site_form configured = same_text(driver, "systemd") ? FORM_SYSTEMD : FORM_CGROUPFS;
 
 	if (census->drivers_differ) {
 		add_finding(
@@ -90,22 +90,22 @@ static void compare_with_settings(struct diagnosis *diagnosis, const struct sett
 			"cgroup driver mismatch: the kubelet uses systemd and containerd uses cgroupfs, so containers escape their pods' limits and may restart without end");
 		return;
 	}
-	if (place->form == FORM_BARE || place->form == FORM_COLON)
+	if (site->form == FORM_BARE || site->form == FORM_COLON)
 		return;
 	if (driver && !census->by_form[configured])
 		add_finding(
 			diagnosis, LEVEL_NOTE,
-			place->form == FORM_SYSTEMD ?
+			site->form == FORM_SYSTEMD ?
 				"nothing is needed, or set cgroupDriver: systemd" :
 				"nothing is needed, or set cgroupDriver: cgroupfs",
 			"%s says %s, but pods are in the %s form, as when the runtime chooses the driver",
-			settings->origin[SET_CGROUP_DRIVER], driver, form_names[place->form]);
-	if (place->kind != PLACE_EXPECTED)
+			settings->origin[SET_CGROUP_DRIVER], driver, form_names[site->form]);
+	if (site->kind != SITE_EXPECTED)
 		add_finding(diagnosis, LEVEL_NOTE,
 			    "to be surest against look-alikes, give --cgroup-root",
 			    "the cgroup root is taken to be %s, but pods are under %.*s",
-			    settings->value[SET_CGROUP_ROOT], (int)place->prefix_len ?: 1,
-			    place->prefix);
+			    settings->value[SET_CGROUP_ROOT], (int)site->prefix_len ?: 1,
+			    site->prefix);
 }
 
 static void add_workloads(struct diagnosis *diagnosis, const struct census *census,
@@ -132,7 +132,7 @@ static void add_workloads(struct diagnosis *diagnosis, const struct census *cens
 	if (stats->overflows)
 		add_finding(diagnosis, LEVEL_WARNING, "look for a flood of them with 'kcgmap pods'",
 			    "%" PRIu64
-			    " cgroups came past one of the module's limits, and are not known",
+			    " cgroups came past one of kcgmap's limits, and are not known",
 			    stats->overflows);
 }
 

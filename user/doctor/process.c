@@ -65,22 +65,22 @@ static const char *fix_for(int64_t answer)
 	}
 }
 
-static void explain_place(struct diagnosis *diagnosis, const struct node *node,
-			  const struct member *member)
+static void explain_site(struct diagnosis *diagnosis, const struct node *node,
+			 const struct member *member)
 {
-	const struct place *place = &member->place;
+	const struct site *site = &member->site;
 
 	if (member->verdict == VERDICT_LOOK_ALIKE)
 		add_finding(
 			diagnosis, LEVEL_PROBLEM, "if they do belong there, give --cgroup-root",
 			"its cgroup is a look-alike: it has a real pod's UID, but is under %.*s, where this node's pods are not",
-			(int)place->prefix_len ?: 1, place->prefix);
-	else if (place->kind == PLACE_OUTSIDE)
+			(int)site->prefix_len ?: 1, site->prefix);
+	else if (site->kind == SITE_OUTSIDE)
 		add_finding(diagnosis, LEVEL_PROBLEM,
 			    "run the daemon on its node, or correct --node-cgroup",
 			    "its cgroup is not beneath this node's, %s",
 			    node->settings.value[SET_NODE_CGROUP] ?: "which is unknown");
-	else if (place->kind == PLACE_NESTED)
+	else if (site->kind == SITE_NESTED)
 		add_finding(diagnosis, LEVEL_PROBLEM,
 			    "run a daemon in there, or give --node-cgroup",
 			    "its pod is inside a container or a user's slice, as on a kind node");
@@ -98,7 +98,7 @@ static void explain_names(struct diagnosis *diagnosis, const struct node *node,
 	bool known = member->verdict == VERDICT_KNOWN;
 
 	if (!workload->pod && !member_is_ours(member))
-		explain_place(diagnosis, node, member);
+		explain_site(diagnosis, node, member);
 	else if (!workload->pod && !known)
 		add_finding(diagnosis, LEVEL_PROBLEM, "check the sources with 'kcgmap doctor'",
 			    "no source knows its %s, which may be gone or not the kubelet's",
@@ -116,20 +116,24 @@ static void explain_names(struct diagnosis *diagnosis, const struct node *node,
 			"no source lists its container, which may be the sandbox");
 }
 
-static const struct member *find_member(const struct roster *roster, int64_t id)
-{
-	for (size_t i = 0; i < roster->count; i++)
-		if (roster->members[i].workload->id == id)
-			return &roster->members[i];
-	return NULL;
-}
-
-/* The roster's own handle takes the host's pids, which may not be the caller's. */
-static int64_t look_up(pid_t pid)
+/*
+ * The roster's own handle looks up no threads, and may be on another back end with other
+ * ids. So its member is found by the cgroup: the one with the same id, or else the latest.
+ */
+static int64_t look_up(const struct roster *roster, pid_t pid, const struct member **member)
 {
 	struct kcgmap *map = kcgmap_open(0) ?: kcgmap_open(KCGMAP_NO_MODULE);
 	int64_t answer = map ? kcgmap_lookup(map, pid) : -EOPNOTSUPP;
+	const struct kcgmap_workload *w = NULL;
 
+	*member = NULL;
+	if (answer > 0)
+		answer = kcgmap_describe(map, answer, &w) ?: answer;
+	for (size_t i = 0;
+	     w && i < roster->count && !(*member && (*member)->workload->id == answer); i++)
+		if (!strcmp(roster->members[i].workload->cgroup, w->cgroup))
+			*member = &roster->members[i];
+	kcgmap_release(w);
 	kcgmap_close(map);
 	return answer;
 }
@@ -138,8 +142,8 @@ void check_process(struct diagnosis *diagnosis, const struct node *node,
 		   const struct roster *roster, pid_t pid)
 {
 	static const struct kcgmap_workload nothing;
-	int64_t answer = look_up(pid);
-	const struct member *member = find_member(roster, answer);
+	const struct member *member;
+	int64_t answer = look_up(roster, pid, &member);
 	const struct kcgmap_workload *workload = member ? member->workload : &nothing;
 	char *cgroup = member ? xstrdup(workload->cgroup) : cgroup_of(pid);
 	json_t *details = json_pack("{si so so so so so}", "pid", pid, "pod_uid",

@@ -27,7 +27,7 @@ int kcg_replace_fd(int *fd, int fresh)
 	return err;
 }
 
-int kcg_watch(struct kcgmap *map)
+int kcg_watch_backend(struct kcgmap *map)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 	int fd;
@@ -46,7 +46,7 @@ int kcg_watch(struct kcgmap *map)
 }
 
 /* Closing the back end's descriptor wouldn't do, since a child may have it too. */
-void kcg_unwatch(struct kcgmap *map)
+void kcg_unwatch_backend(struct kcgmap *map)
 {
 	if (map->watched_fd >= 0)
 		epoll_ctl(map->watch_fd, EPOLL_CTL_DEL, map->watched_fd, NULL);
@@ -68,9 +68,9 @@ KCG_EXPORT int kcgmap_get_event_fd(struct kcgmap *map)
 	int result = kcg_enter(map, &guard);
 
 	if (!result)
-		result = map->follower	? kcg_follower_news_fd(map) :
-			 kcg_watch(map) ?:
-					  map->watch_fd;
+		result = map->follower		? kcg_follower_news_fd(map) :
+			 kcg_watch_backend(map) ?:
+						  map->watch_fd;
 	kcg_leave(map, &guard);
 	return result;
 }

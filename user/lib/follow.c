@@ -71,7 +71,7 @@ static void switch_to(struct kcgmap *map, struct kcg_backend *new)
 	/* Describe its workloads before a lookup can give their ids: it may be unloaded at once. */
 	if (new->table.header)
 		catch_up(f, new, &seen);
-	kcg_unwatch(map);
+	kcg_unwatch_backend(map);
 	new->previous = old;
 	__atomic_store_n(&map->moves, map->moves + 1, __ATOMIC_RELEASE);
 	__atomic_store_n(&map->backend, new, __ATOMIC_SEQ_CST);
@@ -81,7 +81,7 @@ static void switch_to(struct kcgmap *map, struct kcg_backend *new)
 	kcg_table_cover(&old->table, &f->closed_slots);
 	/* Once more from the start, since the memory has just grown. */
 	f->seen = KCG_SEEN_NOTHING;
-	f->behind = kcg_watch(map) || catch_up(f, new, &f->seen);
+	f->behind = kcg_watch_backend(map) || catch_up(f, new, &f->seen);
 	announce(f);
 }
 
@@ -105,7 +105,7 @@ bool kcg_move(struct kcgmap *map, struct kcg_guard *guard)
 void kcg_keep_up(struct kcgmap *map, struct kcg_guard *guard)
 {
 	struct kcg_follower *f = map->follower;
-	int err = kcg_watch(map), changed = kcg_take_change(map);
+	int err = kcg_watch_backend(map), changed = kcg_take_change(map);
 
 	if (changed == -ENODEV) {
 		kcg_move(map, guard);

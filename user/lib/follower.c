@@ -112,7 +112,7 @@ int kcg_follower_start(struct kcgmap *map)
 	if (err || pipe2(f->requests, O_CLOEXEC | O_NONBLOCK))
 		return err ?: -errno;
 	/* A back end that can't be watched is looked at by the clock. */
-	err = kcg_watch(map);
+	err = kcg_watch_backend(map);
 	if (map->watch_fd < 0)
 		return err;
 	return -pthread_create(&f->thread, NULL, follow, map);

@@ -90,8 +90,8 @@ int kcg_register(struct kcgmap *map);
 void kcg_unregister(struct kcgmap *map);
 
 /* events.c, under the lock. Each returns 0 or a negative errno. */
-int kcg_watch(struct kcgmap *map);
-void kcg_unwatch(struct kcgmap *map);
+int kcg_watch_backend(struct kcgmap *map);
+void kcg_unwatch_backend(struct kcgmap *map);
 /* Empty the descriptor. Return: 1 if there was a change, too. */
 int kcg_take_change(struct kcgmap *map);
 /* Move the new descriptor @fresh, which may be a failure's -1, to the number *@fd, if any. */

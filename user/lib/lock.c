@@ -52,7 +52,7 @@ static int adopt(struct kcgmap *map)
 	if (!err && map->follower)
 		err = kcg_follower_start(map);
 	else if (!err && map->watch_fd >= 0)
-		kcg_watch(map);
+		kcg_watch_backend(map);
 	if (err)
 		return err;
 	__atomic_store_n(&map->table, &b->table, __ATOMIC_RELEASE);

@@ -280,10 +280,11 @@ static void check_cert_file(struct discovery *discovery)
 	free(path);
 }
 
-bool kubelet_config_discover(struct settings *settings, char **unread)
+bool kubelet_config_discover(struct settings *settings, bool *has_process, char **unread)
 {
 	struct discovery discovery = { .settings = settings };
-	bool running = command_line_of_kubelet(&discovery.kubelet, settings), found = false;
+	bool running = *has_process && command_line_of_kubelet(&discovery.kubelet, settings),
+	     found = false;
 	bool had_cert_file = settings->value[KUBELET_CERT_FILE];
 	char *const *value = settings->value;
 
@@ -304,5 +305,6 @@ bool kubelet_config_discover(struct settings *settings, char **unread)
 		check_cert_file(&discovery);
 	command_line_free(&discovery.kubelet);
 	*unread = discovery.unread;
+	*has_process = running;
 	return running || found;
 }

@@ -20,7 +20,8 @@ void kubelet_flags_offer(struct settings *settings, char *text, const char *orig
  * message about the first file that they name and we can't read.
  *
  * Return: whether the kubelet or its config file was found.
+ * Its process is looked for if *@has_process, which then says whether there is one.
  */
-bool kubelet_config_discover(struct settings *settings, char **unread);
+bool kubelet_config_discover(struct settings *settings, bool *has_process, char **unread);
 
 #endif /* KCG_KUBELET_CONFIG_H */

@@ -127,7 +127,10 @@ void node_detect(struct node *node, const struct settings *given,
 	settings_copy(settings, given);
 	kubelet_config_offer(settings, evidence->configz,
 			     given->value[SET_CONFIGZ_FILE] ?: "/configz");
-	node->kubelet_found = kubelet_config_discover(settings, &node->unread) || evidence->configz;
+	node->has_kubelet_process = !evidence->lacks_kubelet_process;
+	node->kubelet_found = kubelet_config_discover(settings, &node->has_kubelet_process,
+						      &node->unread) ||
+			      evidence->configz;
 	/* "crictl runp" makes a pod without a pod cgroup on any node. */
 	if (evidence->bare_containers && !evidence->pod_cgroups)
 		settings_offer(settings, SET_CGROUPS_PER_QOS, "false", "the runtime's bundles");

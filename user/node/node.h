@@ -15,6 +15,7 @@
 
 /* What the name sources have learned of the node. Either may be missing or wrong. */
 struct node_evidence {
+	bool lacks_kubelet_process; /* so it is not worth reading the name of every process */
 	json_t *configz; /* the kubelet's configuration, fetched or saved */
 	bool bare_containers; /* a bundle has put a pod's container outside any pod cgroup */
 	bool pod_cgroups; /* a bundle has put one inside */
@@ -26,6 +27,7 @@ struct node {
 	uid_t owner; /* of its root cgroup */
 	enum kcg_layout layout; /* as far as there is evidence; the setting has a default */
 	bool kubelet_found; /* its process or its configuration */
+	bool has_kubelet_process;
 	char *kubelet_at_ip; /* a second URL to try, where the kubelet's address is unknown */
 	char *unread; /* a message about a file of the kubelet's that can't be read, or NULL */
 };

@@ -6,7 +6,7 @@
 
 #include "classify.h"
 #include "node/host.h"
-#include "node/place.h"
+#include "node/site.h"
 #include "shared/clock.h"
 #include "shared/util.h"
 #include "shared/view.h"

@@ -6,18 +6,18 @@
 #include "sync/catalog.h"
 
 /* Of a pod or of a container. */
-struct record {
+struct catalog_record {
 	const struct kcgmap_workload *names;
-	enum rank rank;
+	enum trust trust;
 	bool fresh;
 };
 
 /* No file tells of these, so whatever does is believed. */
 #define ONLY_FROM_API (NAMES_BIT(OWNER_KIND) | NAMES_BIT(OWNER_NAME) | NAMES_LABELS)
 
-static struct record *touch(const struct dict *records, const char *key)
+static struct catalog_record *touch(const struct dict *records, const char *key)
 {
-	struct record *record = dict_find_text(records, key);
+	struct catalog_record *record = dict_find_text(records, key);
 
 	if (record)
 		record->fresh = true;
@@ -25,74 +25,74 @@ static struct record *touch(const struct dict *records, const char *key)
 }
 
 /* Take the set @fields of @from into the record @key. */
-static void update(struct catalog *catalog, struct dict *records, const char *key, enum rank rank,
+static void update(struct catalog *catalog, struct dict *records, const char *key, enum trust trust,
 		   const struct kcgmap_workload *from, unsigned int fields)
 {
-	struct record *record = dict_get_text(records, key, sizeof(*record));
+	struct catalog_record *record = dict_get_text(records, key, sizeof(*record));
 	/* Files that disagree must not take turns, but the API's word may change. */
-	bool outranks = rank > record->rank;
-	bool overrides = outranks || rank == RANK_API ||
-			 (rank == RANK_OPEN_PORT && record->rank == rank);
+	bool is_surer = trust > record->trust;
+	bool overrides = is_surer || trust == TRUST_API ||
+			 (trust == TRUST_OPEN_PORT && record->trust == trust);
 	unsigned int replace = overrides ? NAMES_ALL : ONLY_FROM_API;
 
 	/* An edit of a pod's image makes a new container. Until then the old one keeps its own. */
-	if (!outranks)
+	if (!is_surer)
 		replace &= ~NAMES_BIT(IMAGE);
 	for (int i = 0; i < NR_FIELDS; i++)
 		if (kcg_fields[i].max && strlen(kcg_field(from, i) ?: "") > kcg_fields[i].max)
 			fields &= ~(1U << i);
 	record->fresh = true;
-	if (outranks)
-		record->rank = rank;
-	if (names_update(&record->names, from, fields, replace) || outranks) {
+	if (is_surer)
+		record->trust = trust;
+	if (names_update(&record->names, from, fields, replace) || is_surer) {
 		catalog->names_changed = true;
 		dict_get_text(&catalog->changed_keys, key, 0);
 		catalog->growth += names_size(record->names);
 	}
 }
 
-static void add_container(struct catalog *catalog, enum rank rank,
+static void add_container(struct catalog *catalog, enum trust trust,
 			  const struct kcgmap_workload *from)
 {
 	bool is_cut = strlen(from->container_id) < KCG_CONTAINER_ID_LEN;
 
 	catalog->has_cut_ids |= is_cut;
 	catalog->has_cgroups |= !!from->cgroup;
-	update(catalog, &catalog->containers, from->container_id, rank, from,
+	update(catalog, &catalog->containers, from->container_id, trust, from,
 	       NAMES_OF_CONTAINER | NAMES_BIT(POD_UID));
 	/* No workload has a cut id for its key. */
 	if (is_cut && dict_find_text(&catalog->changed_keys, from->container_id))
 		dict_get_text(&catalog->changed_keys, from->pod_uid, 0);
 }
 
-void catalog_add(struct catalog *catalog, enum rank rank, const struct kcgmap_workload *from)
+void catalog_add(struct catalog *catalog, enum trust trust, const struct kcgmap_workload *from)
 {
-	update(catalog, &catalog->pods, from->pod_uid, rank, from, NAMES_OF_POD);
+	update(catalog, &catalog->pods, from->pod_uid, trust, from, NAMES_OF_POD);
 	if (from->container_id)
-		add_container(catalog, rank, from);
+		add_container(catalog, trust, from);
 }
 
-static void add_pod(struct catalog *catalog, enum rank rank, const struct pod *pod)
+static void add_pod(struct catalog *catalog, enum trust trust, const struct pod *pod)
 {
-	catalog_add(catalog, rank, pod->names);
+	catalog_add(catalog, trust, pod->names);
 	for (size_t i = 0; i < pod->nr_containers; i++) {
 		struct kcgmap_workload names = *pod->containers[i].names;
 
 		names.pod_uid = pod->names->pod_uid;
-		add_container(catalog, rank, &names);
+		add_container(catalog, trust, &names);
 	}
 }
 
 void catalog_add_list(struct catalog *catalog, const struct pod_list *list, const char *node_name)
 {
-	enum rank rank = list->from_open_port ? RANK_OPEN_PORT : RANK_API;
+	enum trust trust = list->from_open_port ? TRUST_OPEN_PORT : TRUST_API;
 
 	/* A server that tells of new pods in every reply must not fill our memory. */
 	if (catalog->growth > POD_LIST_SIZE_MAX / 2)
 		catalog_sweep(catalog);
 	for (size_t i = 0; i < list->nr_pods; i++)
 		if (!list->pods[i].uid_shared || same_text(list->pods[i].node, node_name))
-			add_pod(catalog, rank, &list->pods[i]);
+			add_pod(catalog, trust, &list->pods[i]);
 }
 
 void catalog_set_configz(struct catalog *catalog, json_t *configz)
@@ -104,33 +104,33 @@ void catalog_set_configz(struct catalog *catalog, json_t *configz)
 
 bool catalog_pod_is_named(struct catalog *catalog, const char *uid)
 {
-	const struct record *pod = touch(&catalog->pods, uid);
+	const struct catalog_record *pod = touch(&catalog->pods, uid);
 
-	return pod && pod->rank >= RANK_LOG && pod->names->pod;
+	return pod && pod->trust >= TRUST_LOG && pod->names->pod;
 }
 
 bool catalog_container_is_named(struct catalog *catalog, const char *id)
 {
-	const struct record *container = touch(&catalog->containers, id);
+	const struct catalog_record *container = touch(&catalog->containers, id);
 
 	return container && catalog_pod_is_named(catalog, container->names->pod_uid) &&
-	       container->rank >= RANK_LOG && container->names->container;
+	       container->trust >= TRUST_LOG && container->names->container;
 }
 
 bool catalog_has_bundle(struct catalog *catalog, const char *id)
 {
-	const struct record *container = touch(&catalog->containers, id);
+	const struct catalog_record *container = touch(&catalog->containers, id);
 
 	if (container)
 		touch(&catalog->pods, container->names->pod_uid);
-	return container && container->rank >= RANK_BUNDLE;
+	return container && container->trust >= TRUST_BUNDLE;
 }
 
 /* If only the start of @workload's container id is known, record the same names for all of it. */
 static void complete_id(struct catalog *catalog, const struct kcgmap_workload *workload)
 {
 	const char *id = workload->container_id;
-	const struct record *record = NULL;
+	const struct catalog_record *record = NULL;
 	struct kcgmap_workload names;
 
 	if (!catalog->has_cut_ids || !id || dict_find_text(&catalog->containers, id))
@@ -141,13 +141,13 @@ static void complete_id(struct catalog *catalog, const struct kcgmap_workload *w
 		return;
 	names = *record->names;
 	names.container_id = id;
-	add_container(catalog, record->rank, &names);
+	add_container(catalog, record->trust, &names);
 }
 
-enum rank catalog_find(struct catalog *catalog, const struct kcgmap_workload *workload,
-		       struct kcgmap_workload *names)
+enum trust catalog_find(struct catalog *catalog, const struct kcgmap_workload *workload,
+			struct kcgmap_workload *names)
 {
-	const struct record *container, *pod;
+	const struct catalog_record *container, *pod;
 	const char *uid;
 
 	complete_id(catalog, workload);
@@ -155,26 +155,33 @@ enum rank catalog_find(struct catalog *catalog, const struct kcgmap_workload *wo
 	uid = workload->pod_uid ?: container ? container->names->pod_uid : NULL;
 	pod = touch(&catalog->pods, uid);
 	if (!pod)
-		return RANK_NONE;
+		return TRUST_NONE;
 	*names = *pod->names;
 	if (!container || !same_text(container->names->pod_uid, uid))
-		return pod->rank;
+		return pod->trust;
 	names_merge(names, container->names, NAMES_OF_CONTAINER & ~NAMES_BIT(CGROUP), 0);
-	return container->rank;
+	return container->trust;
 }
 
 const struct kcgmap_workload *catalog_container(const struct catalog *catalog, const char *id,
 						size_t len)
 {
-	const struct record *record = dict_find(&catalog->containers, id, len);
+	const struct catalog_record *record = dict_find(&catalog->containers, id, len);
 
 	return record ? record->names : NULL;
+}
+
+bool catalog_may_lack_pod(const struct catalog *catalog, const char *id)
+{
+	const struct catalog_record *record = dict_find_text(&catalog->containers, id);
+
+	return record && (record->trust != TRUST_BUNDLE || record->names->cgroup);
 }
 
 void catalog_list_cgroups(const struct catalog *catalog, struct dict *by_cgroup)
 {
 	for (size_t i = 0; catalog->has_cgroups && i < catalog->containers.count; i++) {
-		const struct record *record = dict_at(&catalog->containers, i);
+		const struct catalog_record *record = dict_at(&catalog->containers, i);
 		const struct kcgmap_workload **value;
 
 		if (!record->names->cgroup)
@@ -186,7 +193,7 @@ void catalog_list_cgroups(const struct catalog *catalog, struct dict *by_cgroup)
 
 static bool keep_if_fresh(void *value)
 {
-	struct record *record = value;
+	struct catalog_record *record = value;
 	bool fresh = record->fresh;
 
 	record->fresh = false;

@@ -11,12 +11,12 @@
 #include "node/node.h"
 
 /* Where sources disagree, the later in this list is believed. */
-enum rank {
-	RANK_NONE,
-	RANK_OPEN_PORT, /* any user can listen there while the kubelet doesn't */
-	RANK_LOG,
-	RANK_BUNDLE,
-	RANK_API,
+enum trust {
+	TRUST_NONE,
+	TRUST_OPEN_PORT, /* any user can listen there while the kubelet doesn't */
+	TRUST_LOG,
+	TRUST_BUNDLE,
+	TRUST_API,
 };
 
 /* The start of a container's id stands for all of it from this length, as in the kubelet. */
@@ -40,7 +40,7 @@ struct catalog {
  * Record @names, which needs a pod_uid and may have a container_id, or the start
  * of one. A name that the module couldn't hold is left out.
  */
-void catalog_add(struct catalog *catalog, enum rank rank, const struct kcgmap_workload *names);
+void catalog_add(struct catalog *catalog, enum trust trust, const struct kcgmap_workload *names);
 /* Where pods share a UID, only that of @node_name is taken. */
 void catalog_add_list(struct catalog *catalog, const struct pod_list *list, const char *node_name);
 void catalog_set_configz(struct catalog *catalog, json_t *configz);
@@ -54,14 +54,16 @@ bool catalog_pod_is_named(struct catalog *catalog, const char *uid);
  * Fill @names with what is known of @workload: with its container_id only if
  * that is known to be the pod's. It is valid until the catalog next changes.
  *
- * Return: the rank of the container, else that of the pod; RANK_NONE if unknown.
+ * Return: the trust of the container, else that of the pod; TRUST_NONE if unknown.
  */
-enum rank catalog_find(struct catalog *catalog, const struct kcgmap_workload *workload,
-		       struct kcgmap_workload *names);
+enum trust catalog_find(struct catalog *catalog, const struct kcgmap_workload *workload,
+			struct kcgmap_workload *names);
 
 /* What is known of the container whose id is the @len bytes at @id, or NULL. */
 const struct kcgmap_workload *catalog_container(const struct catalog *catalog, const char *id,
 						size_t len);
+/* Whether container @id is known, and not just from a bundle that puts it in its pod's cgroup. */
+bool catalog_may_lack_pod(const struct catalog *catalog, const char *id);
 /* Add to @by_cgroup a pointer to each container whose bundle gives a cgroup that has no pod. */
 void catalog_list_cgroups(const struct catalog *catalog, struct dict *by_cgroup);
 

@@ -23,8 +23,10 @@
 
 /* How often to try again while the library can't be opened. */
 #define RETRY_MS 500
-/* How often to look at every source and live workload, whatever the events said. */
+/* How often to look at every source and the names file, whatever the events said. */
 #define REVIEW_MS 5000
+/* The first pause between looks for a stray that is likely. The pauses double from there. */
+#define STRAYS_MS 50
 #define DETECT_MS 60000
 #define SWEEP_MS 300000
 
@@ -40,8 +42,9 @@ struct daemon {
 	char *problem; /* why names can't be published, or NULL */
 	uint64_t nr_errors;
 	size_t nr_strays;
-	bool node_changed; /* so the retired workloads must be judged again too */
-	int64_t review_due, detect_due, sweep_due;
+	bool node_changed; /* so the shelved workloads must be judged again too */
+	bool has_seen_kubelet, must_seek_kubelet; /* its process */
+	int64_t review_due, detect_due, sweep_due, strays_due, strays_pause;
 	/* What was last logged. */
 	char *said;
 	bool said_strays, said_unread;
@@ -51,13 +54,19 @@ static void detect(struct daemon *daemon)
 {
 	struct settings before = { 0 };
 	uid_t owner = daemon->node.owner;
+	int spare[2];
 
+	/* Without descriptors no file could be read, and every setting would fall to its default. */
+	if (pipe(spare))
+		return;
+	close(spare[0]);
+	close(spare[1]);
 	settings_copy(&before, &daemon->node.settings);
 	node_detect(&daemon->node, daemon->given, &daemon->catalog.evidence);
+	daemon->has_seen_kubelet |= daemon->node.has_kubelet_process;
 	daemon->node_changed |= daemon->node.owner != owner;
 	for (int i = 0; i < NR_SETTINGS; i++)
 		daemon->node_changed |= !same_text(before.value[i], daemon->node.settings.value[i]);
-	daemon->table.node_changed |= daemon->node_changed;
 	settings_free(&before);
 	daemon->catalog.evidence_changed = false;
 	daemon->catalog.names_changed = true;
@@ -106,15 +115,14 @@ static int name_workloads(struct daemon *daemon, char **error)
 
 	if (result < 0)
 		return result;
-	table_outlet_name(&daemon->table, &daemon->node, &daemon->catalog,
-			  &daemon->publisher.strays);
 	roster_recall(&daemon->roster, &daemon->catalog);
 	dict_clear(&daemon->catalog.changed_keys, NULL);
 	daemon->catalog.names_changed = false;
 	roster_judge(&daemon->roster, &daemon->node, &daemon->catalog);
 	problem = node_problem(&daemon->node);
 	result = problem ? set_error(error, -ENOENT, "%s", problem) :
-			   publish(&daemon->publisher, &daemon->roster, &daemon->node, error);
+			   publish(&daemon->publisher, &daemon->roster, daemon->table.keeper,
+				   &daemon->node, error);
 	free(problem);
 	if (result <= 0)
 		return result;
@@ -137,10 +145,10 @@ static void count_strays(struct daemon *daemon)
 static void free_daemon(struct daemon *daemon)
 {
 	monitor_stop(daemon->monitor);
+	roster_close(&daemon->roster);
 	table_outlet_close(&daemon->table, &daemon->node.settings);
 	sources_close(&daemon->sources);
 	publisher_free(&daemon->publisher);
-	roster_close(&daemon->roster);
 	catalog_free(&daemon->catalog);
 	node_free(&daemon->node);
 	free(daemon->problem);
@@ -153,7 +161,7 @@ static int run_once(struct daemon *daemon, char **error)
 	struct sources *sources = &daemon->sources;
 	int err = sources_prepare(daemon->given, &daemon->catalog, &daemon->node, error);
 
-	err = err ?: roster_open(&daemon->roster, error);
+	err = err ?: roster_open(&daemon->roster, NULL, 0, error);
 	if (err)
 		return err;
 	sources_open(sources, daemon->given, false);
@@ -228,7 +236,7 @@ static void hurry_sources(struct daemon *daemon)
 		struct member *member = &daemon->roster.members[i];
 
 		wanted |= member->is_new && member->verdict != VERDICT_FOREIGN &&
-			  (member->rank != RANK_API || !member->names.container_id);
+			  (member->trust != TRUST_API || !member->names.container_id);
 		member->is_new = false;
 	}
 	for (size_t i = 0; wanted && i < daemon->sources.count; i++)
@@ -238,7 +246,10 @@ static void hurry_sources(struct daemon *daemon)
 
 static int open_library(struct daemon *daemon, char **error)
 {
-	int err = daemon->roster.map ? 0 : roster_follow(&daemon->roster, error);
+	const char *names_file = daemon->node.settings.value[SET_NAMES_FILE];
+	int err = daemon->roster.map ?
+			  0 :
+			  roster_open(&daemon->roster, names_file, KCGMAP_FOLLOW, error);
 
 	/* Without a roster, nobody else would clear these. */
 	if (err) {
@@ -258,19 +269,19 @@ static bool has_new_member(const struct roster *roster)
 	return false;
 }
 
-/* Our own writes are changes too, which would call back what has just been retired. */
-static int retire_workloads(struct daemon *daemon, char **error)
+/* Our own writes show as changes. Take those in first, or they would bring each member back. */
+static int shelve_workloads(struct daemon *daemon, char **error)
 {
 	int result = list_workloads(daemon, error);
 
 	if (result >= 0)
-		roster_retire(&daemon->roster);
+		roster_shelve(&daemon->roster);
 	return result;
 }
 
-static bool module_has_gone(const struct roster *roster)
+static bool backend_has_gone(const struct roster *roster)
 {
-	if (!roster_has_module(roster))
+	if (!roster->map)
 		return false;
 	kcgmap_wait(roster->map, 0);
 	return kcgmap_get_moves(roster->map) != roster->changes.moves;
@@ -278,17 +289,45 @@ static bool module_has_gone(const struct roster *roster)
 
 static void keep_up(struct daemon *daemon, bool review)
 {
+	struct node_evidence *evidence = &daemon->catalog.evidence;
 	int64_t now = now_ms();
 
 	if (now >= daemon->sweep_due) {
+		daemon->must_seek_kubelet = true;
 		catalog_sweep(&daemon->catalog);
-		daemon->catalog.names_changed = true;
+		roster_keep_fresh(&daemon->roster, &daemon->catalog);
 		daemon->sweep_due = now + SWEEP_MS;
 	}
-	if (now >= daemon->detect_due || (review && daemon->problem))
+	if (now >= daemon->detect_due || (review && daemon->problem)) {
+		/* Where the kubelet is part of another program, the search reads every process in vain. */
+		evidence->lacks_kubelet_process = !daemon->has_seen_kubelet &&
+						  !daemon->must_seek_kubelet;
 		detect(daemon);
+		evidence->lacks_kubelet_process = daemon->must_seek_kubelet = false;
+	}
 	if (review)
 		daemon->review_due = now + REVIEW_MS;
+}
+
+/* Until it is marked, a stray is "in no pod". Return: whether this has found any. */
+static bool look_for_strays(struct daemon *daemon, bool review)
+{
+	bool is_due = daemon->strays_pause && now_ms() >= daemon->strays_due;
+
+	if (daemon->node.layout != KCG_LAYOUT_BARE &&
+	    strays_are_likely(&daemon->roster, &daemon->catalog)) {
+		daemon->strays_pause = STRAYS_MS / 2;
+		is_due = true;
+	}
+	if (is_due) {
+		daemon->strays_pause = daemon->strays_pause < REVIEW_MS / 2 ?
+					       2 * daemon->strays_pause :
+					       0;
+		daemon->strays_due = now_ms() + daemon->strays_pause;
+	}
+	if (is_due || review)
+		count_strays(daemon);
+	return is_due && daemon->nr_strays;
 }
 
 /* @ready has a bit for each source whose descriptor is readable. */
@@ -296,27 +335,27 @@ static void step(struct daemon *daemon, unsigned int ready)
 {
 	bool review = now_ms() >= daemon->review_due, look;
 	char *error = NULL;
-	int result = open_library(daemon, &error);
+	int result;
 
 	keep_up(daemon, review);
-	result = result ?: list_workloads(daemon, &error);
 	table_outlet_update(&daemon->table, &daemon->node);
-	look = table_outlet_has_news(&daemon->table) || review || has_new_member(&daemon->roster);
+	result = open_library(daemon, &error) ?: list_workloads(daemon, &error);
+	look = review || has_new_member(&daemon->roster);
 	for (size_t i = 0; i < daemon->sources.count; i++)
 		if (look || (ready & 1U << i))
 			collect(daemon, daemon->sources.all[i]);
 	look |= daemon->catalog.names_changed || daemon->roster.changed;
-	if (result >= 0 && review)
-		count_strays(daemon);
+	if (result >= 0)
+		look |= look_for_strays(daemon, review);
 	if (result >= 0 && look) {
 		result = name_workloads(daemon, &error);
 		hurry_sources(daemon);
-		result = result ?: retire_workloads(daemon, &error);
+		result = result ?: shelve_workloads(daemon, &error);
 		if (result >= 0)
 			result = roster_check_module(&daemon->roster, &error);
 	}
 	/* Being unloaded is no failure: the next step takes what there is then. */
-	if (result < 0 && module_has_gone(&daemon->roster)) {
+	if (result < 0 && backend_has_gone(&daemon->roster)) {
 		daemon->review_due = 0;
 		free(error);
 		return;
@@ -334,23 +373,24 @@ static void step(struct daemon *daemon, unsigned int ready)
 static int wait_for_news(struct daemon *daemon, int signals)
 {
 	struct kcgmap *map = daemon->roster.map;
-	struct pollfd fds[4 + NR_SOURCES] = {
+	struct pollfd fds[3 + NR_SOURCES] = {
 		{ .fd = signals, .events = POLLIN },
 		{ .fd = map ? kcgmap_get_event_fd(map) : -1, .events = POLLIN },
-		{ .fd = table_outlet_fd(&daemon->table), .events = POLLIN },
 		{ .fd = daemon->table.keeper ? table_keeper_fd(daemon->table.keeper) : -1,
 		  .events = POLLIN },
 	};
 	int64_t timeout = daemon->review_due - now_ms();
 	int ready = 0;
 
+	if (daemon->strays_pause && !daemon->problem && daemon->strays_due < daemon->review_due)
+		timeout = daemon->strays_due - now_ms();
 	if (fds[1].fd < 0 && timeout > RETRY_MS)
 		timeout = RETRY_MS;
 	for (size_t i = 0; i < daemon->sources.count; i++)
-		fds[4 + i] = (struct pollfd){ .fd = daemon->sources.all[i]->fd, .events = POLLIN };
-	poll(fds, 4 + daemon->sources.count, timeout > 0 ? timeout : 0);
+		fds[3 + i] = (struct pollfd){ .fd = daemon->sources.all[i]->fd, .events = POLLIN };
+	poll(fds, 3 + daemon->sources.count, timeout > 0 ? timeout : 0);
 	for (size_t i = 0; i < daemon->sources.count; i++)
-		ready |= !!fds[4 + i].revents << i;
+		ready |= !!fds[3 + i].revents << i;
 	return fds[0].revents ? -1 : ready;
 }
 
@@ -402,6 +442,8 @@ int sync_forever(const struct settings *given)
 	if (err) {
 		log_msg("%s", daemon.problem);
 	} else {
+		names_writer_take_over(&daemon.publisher.writer,
+				       daemon.node.settings.value[SET_NAMES_FILE]);
 		sources_open(&daemon.sources, given, true);
 		run(&daemon, signals);
 	}

@@ -322,14 +322,6 @@ void monitor_stop(struct monitor *monitor)
 	free(monitor);
 }
 
-static void count_workloads(struct figures *figures, const struct roster *roster)
-{
-	for (size_t i = 0; i < roster->count; i++)
-		figures->nr_unnamed += member_is_unnamed(&roster->members[i]);
-	if (roster->map)
-		kcgmap_get_stats(roster->map, &figures->stats, sizeof(figures->stats));
-}
-
 /* Prometheus takes no octal escapes, so the backslashes of those become slashes. */
 static char *label_value(const char *text)
 {
@@ -350,16 +342,15 @@ void monitor_update(struct monitor *monitor, const struct roster *roster,
 		.module = roster_has_module(roster),
 		.has_table = progress->table->keeper,
 		.table = progress->table->counts,
+		.nr_unnamed = roster_count_unnamed(roster),
 		.nr_writes = progress->nr_writes,
 		.nr_errors = progress->nr_errors,
 		.nr_strays = progress->nr_strays,
 		.nr_sources = sources->count,
 	};
 
-	count_workloads(&figures, roster);
-	if (figures.has_table)
-		kcgmap_get_stats(progress->table->roster.map, &figures.stats,
-				 sizeof(figures.stats));
+	if (roster->map)
+		kcgmap_get_stats(roster->map, &figures.stats, sizeof(figures.stats));
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source *source = sources->all[i];
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The format has the file replaced whole at each change. To keep that cheap,
- * each record's text is kept ready, and beside a module most ended workloads stay
- * out of the file, until the module goes and the file is all that readers have.
+ * What belongs in the names file. Beside a module most ended workloads stay out
+ * of it, until the module goes and the file is all that readers have.
  */
 #include <errno.h>
 
@@ -14,67 +13,126 @@
 #include "shared/util.h"
 #include "sync/names_writer.h"
 
-/* Beside a module, the whole cgroup tree is walked this seldom. */
+/* Beside a table, the whole cgroup tree is walked this seldom. */
 #define WALK_MS 60000
-/* On cgroup v1 a new container joins the hierarchies one by one. */
-#define SETTLING_MS 10000
+/* On cgroup v1 a container joins the hierarchies one by one, and a pod outlasts its containers. */
+#define WATCH_MS 10000
+/* Beside a table, an end alone waits this long for another change to be written with. */
+#define ENDS_MS 3000
 /* Ended workloads beyond the limit are forgotten in batches of this many. */
 #define TRIM_BATCH 512
+/* After this many changes, a version that isn't published gets them out of memory. */
+#define MAX_UNSAVED 1024
 
-/* A record of the file, with what it is sorted by. */
-struct line {
-	uint32_t hierarchy; /* 0 for a workload */
-	uint64_t id;
-	char *text; /* NULL until it is needed */
-};
-
-struct entry {
-	const struct kcgmap_workload *workload; /* NULL once it is forgotten */
-	struct line line;
-	struct line *cgroups; /* its own, in each hierarchy; they outlast their removal */
-	size_t nr_cgroups;
-	uint64_t live_in; /* the last version for which it was put as live */
-	uint64_t end_number; /* the writer's nr_ends at its last change; 0 while it lives */
-	int64_t settled_ms;
-};
-
-struct other {
-	struct line line;
-	int64_t workload; /* the live one that it is below, or 0 */
-	bool seen;
-};
-
-static struct entry *find_entry(const struct names_writer *writer, int64_t id)
+static bool is_beside_table(const struct names_writer *writer)
 {
-	return dict_find(&writer->entries, &id, sizeof(id));
+	return writer->target.beside_module || writer->target.beside_bpf;
 }
 
-static void drop_text(struct line *line)
+static struct stored_workload *find(const struct names_writer *writer, const char *path, size_t len)
 {
-	free(line->text);
-	line->text = NULL;
+	int64_t id = kcg_workload_id(path, len);
+
+	return dict_find(&writer->store.workloads, &id, sizeof(id));
 }
 
-static void drop_texts(struct entry *entry)
+static void watch(struct names_writer *writer, const struct stored_workload *w)
 {
-	drop_text(&entry->line);
-	for (size_t i = 0; i < entry->nr_cgroups; i++)
-		drop_text(&entry->cgroups[i]);
+	*(int64_t *)dict_get(&writer->watched, &w->line.id, sizeof(w->line.id),
+			     sizeof(int64_t)) = now_ms() + WATCH_MS;
 }
 
-static void release_entry(void *value)
+/* @old may be NULL. */
+static void set_description(struct names_writer *writer, struct stored_workload *w,
+			    const struct kcgmap_workload *old,
+			    const struct kcgmap_workload *description)
 {
-	struct entry *entry = value;
-
-	drop_texts(entry);
-	free(entry->cgroups);
-	kcgmap_release(entry->workload);
-	entry->workload = NULL;
+	if (old && has_ended(description) && names_equal(old, description) &&
+	    is_beside_table(writer))
+		writer->ends_due = writer->ends_due ?: now_ms() + ENDS_MS;
+	else
+		writer->changed = true;
+	kcgmap_release(w->unsaved);
+	w->unsaved = names_keep(description);
+	w->line.offset = 0;
+	writer->nr_unsaved++;
+	/* If it had left the file, its cgroups have too. */
+	if (!w->line.is_listed && w->nr_cgroups)
+		names_store_list_all(&writer->store);
+	line_list_add(&writer->store.listed_workloads, &w->line);
+	w->end_number = has_ended(w->unsaved) ? ++writer->nr_ends : 0;
 }
 
-static bool is_remembered(void *entry)
+/* Merge in @from, which may @replace these names. Return: NULL if its id is another path's. */
+static struct stored_workload *take(struct names_writer *writer, const struct kcgmap_workload *from,
+				    unsigned int replace)
 {
-	return ((struct entry *)entry)->workload;
+	int64_t id = kcg_workload_id(from->cgroup, strlen(from->cgroup));
+	struct stored_workload *w = dict_get(&writer->store.workloads, &id, sizeof(id), sizeof(*w));
+	const struct kcgmap_workload *old = names_store_describe(&writer->store, w);
+	struct kcgmap_workload merged = old ? *old : *from;
+
+	if (strcmp(merged.cgroup, from->cgroup)) {
+		kcgmap_release(old);
+		return NULL;
+	}
+	names_merge(&merged, from, NAMES_ALL, replace);
+	w->line.id = merged.id = id;
+	merged.flags |= from->flags & KCGMAP_WORKLOAD_VERIFIED;
+	if (replace && !has_ended(from)) {
+		kcg_set_end(&merged, 0);
+		w->is_vouched = true;
+		w->live_id = from->id;
+	} else if (has_ended(from) && (!w->is_vouched || w->live_id == from->id)) {
+		/* Otherwise the path is in use again, and @from is its earlier workload. */
+		kcg_set_end(&merged, merged.ended_ns ?: from->ended_ns);
+		w->is_vouched = false;
+	}
+	if (replace && !has_ended(&merged) && (!old || has_ended(old)))
+		watch(writer, w);
+	if (!old || !kcg_workload_equal(old, &merged))
+		set_description(writer, w, old, &merged);
+	kcgmap_release(old);
+	return w;
+}
+
+/* A table knows a pod's own cgroup only if a thread has run there, but /proc's readers list all. */
+static void put_pod_of(struct names_writer *writer, const struct kcgmap_workload *container)
+{
+	struct kcgmap_workload pod = { .flags = container->flags & KCGMAP_WORKLOAD_VERIFIED,
+				       .creator_uid = container->creator_uid,
+				       .created_ns = container->created_ns };
+	size_t len = pod_cgroup_len(container->cgroup);
+	struct stored_workload *w = find(writer, container->cgroup, len);
+
+	if (len && !has_ended(container)) {
+		names_merge(&pod, container, NAMES_OF_POD, 0);
+		pod.cgroup = strndupa(container->cgroup, len);
+		pod.id = w ? w->live_id : 0;
+		take(writer, &pod, NAMES_ALL);
+	} else if (w && !w->end_number) {
+		w->is_vouched = false;
+		watch(writer, w);
+	}
+}
+
+static bool keep_cgroup(void *value)
+{
+	struct stored_cgroup *cgroup = value;
+	bool keep = (!cgroup->workload || cgroup->workload->line.id) && cgroup->is_seen;
+
+	if (!keep)
+		free(cgroup->path);
+	return keep;
+}
+
+static bool keep_workload(void *value)
+{
+	const struct stored_workload *w = value;
+
+	if (!w->line.id)
+		kcgmap_release(w->unsaved);
+	return w->line.id;
 }
 
 static void trim(struct names_writer *writer)
@@ -82,95 +140,54 @@ static void trim(struct names_writer *writer)
 	if (writer->nr_ends < writer->nr_ends_trimmed + TRIM_BATCH)
 		return;
 	writer->nr_ends_trimmed = writer->nr_ends;
-	for (size_t i = 0; i < writer->entries.count; i++) {
-		struct entry *entry = dict_at(&writer->entries, i);
+	for (size_t i = 0; i < writer->store.workloads.count; i++) {
+		struct stored_workload *w = dict_at(&writer->store.workloads, i);
 
-		if (entry->end_number && entry->end_number + KCG_NAMES_MAX_ENDED <= writer->nr_ends)
-			release_entry(entry);
+		if (w->end_number && w->end_number + KCG_NAMES_MAX_ENDED <= writer->nr_ends)
+			w->line.id = 0;
 	}
-	dict_retain(&writer->entries, is_remembered);
+	dict_retain(&writer->store.cgroups, keep_cgroup);
+	dict_retain(&writer->store.workloads, keep_workload);
+	names_store_list_all(&writer->store);
 }
 
-static void set_workload(struct names_writer *writer, struct entry *entry,
-			 const struct kcgmap_workload *w)
+/* A path that is made again and again gets a new id each time, and the oldest gives way. */
+static void drop_oldest_cgroup(struct names_writer *writer, struct stored_workload *w)
 {
-	const struct kcgmap_workload *old = entry->workload;
+	for (size_t i = 0; i < writer->store.cgroups.count; i++) {
+		struct stored_cgroup *cgroup = dict_at(&writer->store.cgroups, i);
 
-	if (old && kcg_workload_equal(old, w))
-		return;
-	if (!has_ended(w) && (!old || has_ended(old)))
-		entry->settled_ms = now_ms() + SETTLING_MS;
-	entry->workload = names_keep(w);
-	kcgmap_release(old);
-	entry->end_number = has_ended(entry->workload) ? ++writer->nr_ends : 0;
-	entry->line.id = entry->workload->id;
-	drop_text(&entry->line);
-	writer->changed = true;
-}
-
-/* Merge in @w, which may @replace these names. Return: NULL if its id is another path's. */
-static struct entry *take(struct names_writer *writer, const struct kcgmap_workload *w,
-			  unsigned int replace)
-{
-	int64_t id = kcg_workload_id(w->cgroup, strlen(w->cgroup));
-	struct entry *entry = dict_get(&writer->entries, &id, sizeof(id), sizeof(*entry));
-	struct kcgmap_workload merged = entry->workload ? *entry->workload : *w;
-
-	if (strcmp(merged.cgroup, w->cgroup))
-		return NULL;
-	names_merge(&merged, w, NAMES_ALL, replace);
-	merged.id = id;
-	merged.flags |= w->flags & KCGMAP_WORKLOAD_VERIFIED;
-	/* A path that is used again has an ended workload and a live one. */
-	if (replace && !has_ended(w))
-		kcg_set_end(&merged, 0);
-	else if (has_ended(w) && !has_ended(&merged) && entry->live_in != writer->version)
-		kcg_set_end(&merged, w->ended_ns);
-	if (replace && !has_ended(w))
-		entry->live_in = writer->version;
-	set_workload(writer, entry, &merged);
-	return entry;
-}
-
-/* The module knows a pod's own cgroup only if a thread has run there, but the fallback lists all. */
-static void put_pod_of(struct names_writer *writer, const struct kcgmap_workload *container)
-{
-	struct kcgmap_workload pod = { .flags = container->flags & KCGMAP_WORKLOAD_VERIFIED,
-				       .creator_uid = container->creator_uid,
-				       .created_ns = container->created_ns };
-	size_t len = pod_cgroup_len(container->cgroup);
-
-	if (!len)
-		return;
-	names_merge(&pod, container, NAMES_OF_POD, 0);
-	pod.cgroup = strndupa(container->cgroup, len);
-	take(writer, &pod, NAMES_ALL);
-}
-
-void names_writer_put(struct names_writer *writer, const struct kcgmap_workload *w)
-{
-	take(writer, w, NAMES_ALL);
-	if (writer->target.beside_module && w->container_id && !has_ended(w))
-		put_pod_of(writer, w);
-	trim(writer);
-}
-
-static void add_own_cgroup(struct names_writer *writer, struct entry *entry, uint32_t hierarchy,
-			   uint64_t id)
-{
-	for (size_t i = 0; i < entry->nr_cgroups; i++)
-		if (entry->cgroups[i].hierarchy == hierarchy && entry->cgroups[i].id == id)
+		if (cgroup->workload == w && !cgroup->path && cgroup->is_seen) {
+			cgroup->is_seen = false;
+			w->nr_cgroups--;
 			return;
-	/* A path that is made again and again gets a new id each time. */
-	if (entry->nr_cgroups == KCG_MAX_HIERARCHIES) {
-		drop_text(&entry->cgroups[0]);
-		memmove(entry->cgroups, entry->cgroups + 1,
-			--entry->nr_cgroups * sizeof(*entry->cgroups));
+		}
 	}
-	entry->cgroups = xreallocarray(entry->cgroups, entry->nr_cgroups + 1,
-				       sizeof(*entry->cgroups));
-	entry->cgroups[entry->nr_cgroups++] = (struct line){ hierarchy, id, NULL };
-	writer->changed = true;
+}
+
+/* @path is NULL for @w's own cgroup, and @w for a cgroup in no pod. */
+static void add_cgroup(struct names_writer *writer, uint32_t hierarchy, uint64_t id,
+		       struct stored_workload *w, const char *path)
+{
+	const uint64_t key[] = { id, hierarchy };
+	struct stored_cgroup *cgroup = dict_get(&writer->store.cgroups, key, sizeof(key),
+						sizeof(*cgroup));
+
+	if (cgroup->workload != w || !same_text(cgroup->path, path)) {
+		/* After a v1 rename the id may stand for either workload, so it is left out. */
+		cgroup->is_renamed |= cgroup->workload && !cgroup->path;
+		if (!path && w->nr_cgroups++ >= KCG_MAX_HIERARCHIES)
+			drop_oldest_cgroup(writer, w);
+		cgroup->line.id = id;
+		cgroup->line.hierarchy = hierarchy;
+		cgroup->line.offset = 0;
+		cgroup->workload = w;
+		free(cgroup->path);
+		cgroup->path = xstrdup(path);
+		writer->changed = true;
+	}
+	cgroup->is_seen = true;
+	line_list_add(&writer->store.listed_cgroups, &cgroup->line);
 }
 
 static int by_end(const void *a, const void *b)
@@ -180,42 +197,24 @@ static int by_end(const void *a, const void *b)
 	return KCG_COMPARE((*x)->ended_ns, (*y)->ended_ns);
 }
 
-/* Open a stream whose text stream_text() gives. */
-struct stream {
-	FILE *file;
-	char *text;
-	size_t len;
-};
-
-static FILE *stream_open(struct stream *stream)
-{
-	stream->file = open_memstream(&stream->text, &stream->len);
-	if (!stream->file)
-		out_of_memory();
-	return stream->file;
-}
-
-static char *stream_text(struct stream *stream)
-{
-	if (ferror(stream->file) || fclose(stream->file))
-		out_of_memory();
-	return stream->text;
-}
-
 /* Start the file with what @said has, but keep a layout for which it has less evidence. */
 static void set_head(struct names_writer *writer, struct kcg_names said)
 {
-	struct stream stream;
-	char *head;
+	char *head = NULL;
+	size_t len;
+	FILE *out = open_memstream(&head, &len);
 
+	if (!out)
+		out_of_memory();
 	if (said.layout < KCG_LAYOUT_POD_CGROUPS && said.layout < writer->node.layout) {
 		said.node_root = writer->node.node_root;
 		said.layout = writer->node.layout;
 	}
-	kcg_names_print_head(&said, stream_open(&stream));
-	head = stream_text(&stream);
-	if (!same_text(head, writer->head)) {
-		set_string(&writer->head, "%s", head);
+	kcg_names_print_head(&said, out);
+	if (fclose(out))
+		out_of_memory();
+	if (!same_text(head, writer->store.head)) {
+		set_string(&writer->store.head, "%s", head);
 		kcg_names_free(&writer->node);
 		if (kcg_names_parse(xasprintf("%s" KCG_NAMES_END, head), &writer->node))
 			out_of_memory();
@@ -228,14 +227,20 @@ static void set_head(struct names_writer *writer, struct kcg_names said)
 	free(head);
 }
 
-/* Take in what another writer has left. It only adds to what this one knows. */
-static void read_file(struct names_writer *writer)
+/* Take in what another writer has left at @path. It only adds to what this one knows. */
+static int read_file(struct names_writer *writer, const char *path)
 {
 	const struct kcgmap_workload **order;
 	struct kcg_names names;
+	struct stat st = {};
+	int err;
 
-	kcg_names_read(writer->target.path, &names);
-	if (writer->node.layout < KCG_LAYOUT_POD_CGROUPS)
+	if (!stat(path, &st) && kcg_same_file(&st, &writer->file))
+		return 0;
+	err = kcg_names_read(path, &names);
+	if (err == -ENOMEM || err == -EMFILE || err == -ENFILE)
+		return err;
+	if (!err && writer->node.layout < KCG_LAYOUT_POD_CGROUPS)
 		set_head(writer, names);
 	order = xcalloc(names.nr_workloads, sizeof(*order));
 	for (size_t i = 0; i < names.nr_workloads; i++)
@@ -245,106 +250,96 @@ static void read_file(struct names_writer *writer)
 		take(writer, order[i], 0);
 	for (size_t i = 0; i < names.nr_cgroups; i++) {
 		const struct kcg_named_cgroup *c = &names.cgroups[i];
-		struct entry *entry = c->path ? NULL : find_entry(writer, c->workload);
+		struct stored_workload *w = dict_find(&writer->store.workloads, &c->workload,
+						      sizeof(c->workload));
 
-		if (entry)
-			add_own_cgroup(writer, entry, c->hierarchy, c->id);
+		if (w && !c->path)
+			add_cgroup(writer, c->hierarchy, c->id, w, NULL);
 	}
 	free(order);
 	kcg_names_free(&names);
+	writer->file = st;
+	writer->is_ours = false;
+	writer->changed = true;
+	return 0;
 }
 
-void names_writer_begin(struct names_writer *writer, const struct names_target *target)
+bool names_writer_begin(struct names_writer *writer, const struct names_target *target)
 {
 	struct kcg_names said = { .node_root = target->node_root,
 				  .layout = target->layout,
 				  .nr_strays = target->strays ? target->strays->count : 0 };
-	struct stat st;
+	bool is_whole = !names_store_is_damaged(&writer->store);
+	bool has_moved = target->beside_module != writer->target.beside_module ||
+			 target->beside_bpf != writer->target.beside_bpf;
 
-	writer->version++;
-	if (target->beside_module != writer->target.beside_module ||
-	    target->group != writer->target.group) {
+	if (!is_whole)
+		names_writer_free(writer);
+	if (has_moved || target->group != writer->target.group) {
 		writer->changed = true;
 		writer->walk_due = 0;
 	}
+	/* Another back end has other ids, and may never tell of a workload's end. */
+	for (size_t i = 0; has_moved && i < writer->store.workloads.count; i++)
+		((struct stored_workload *)dict_at(&writer->store.workloads, i))->is_vouched =
+			false;
+	if (has_moved)
+		names_store_list_all(&writer->store);
 	writer->target = *target;
-	if (stat(target->path, &st)) {
-		writer->changed = true;
-	} else if (!kcg_same_file(&st, &writer->file)) {
-		read_file(writer);
-		writer->changed = true;
-		writer->file = (struct stat){};
-	}
+	read_file(writer, target->path);
 	said.strays = xcalloc(said.nr_strays, sizeof(*said.strays));
 	for (size_t i = 0; i < said.nr_strays; i++)
 		said.strays[i] = target->strays->entries[i]->key;
 	set_head(writer, said);
 	free(said.strays);
+	return is_whole;
 }
 
-static char *cgroup_text(const struct line *line, int64_t workload, const char *path)
+void names_writer_put_cgroup(struct names_writer *writer, uint32_t hierarchy, uint64_t id,
+			     const char *path)
 {
-	struct stream stream;
-
-	kcg_names_print_cgroup(&(struct kcg_named_cgroup){ line->hierarchy, line->id, workload,
-							   path },
-			       stream_open(&stream));
-	return stream_text(&stream);
-}
-
-static void add_other(struct names_writer *writer, const struct kcg_visit *cgroup, int64_t workload)
-{
-	char *key = xasprintf("%u %llu %lld %s", cgroup->hierarchy->id,
-			      (unsigned long long)cgroup->id, (long long)workload, cgroup->path);
-	struct other *other = dict_get_text(&writer->others, key, sizeof(*other));
-
-	if (!other->line.text) {
-		other->line = (struct line){ cgroup->hierarchy->id, cgroup->id, NULL };
-		other->line.text = cgroup_text(&other->line, workload, cgroup->path);
-		other->workload = workload;
-		writer->changed = true;
-	}
-	other->seen = true;
-	free(key);
-}
-
-static int visit(const struct kcg_visit *cgroup, void *context)
-{
-	struct names_writer *writer = context;
 	struct kcg_identity identity;
-	enum kcg_finding finding = kcg_names_judge(&writer->node, &writer->nodes, cgroup->path,
-						   &identity);
-	struct entry *entry;
+	enum kcg_finding finding = kcg_names_judge(&writer->node, &writer->nodes, path, &identity);
+	struct stored_workload *w;
 
 	/* A cgroup whose answer isn't known gets no record. */
-	if (finding == KCG_FOUND_NO_POD)
-		add_other(writer, cgroup, 0);
-	if (finding != KCG_FOUND_WORKLOAD)
-		return 0;
-	entry = find_entry(writer, kcg_workload_id(cgroup->path, identity.len));
-	if (!entry || !kcg_path_below(cgroup->path, entry->workload->cgroup))
-		return 0;
-	if (cgroup->path[identity.len])
-		add_other(writer, cgroup, entry->workload->id);
-	else
-		add_own_cgroup(writer, entry, cgroup->hierarchy->id, cgroup->id);
+	if (finding == KCG_FOUND_NO_POD) {
+		add_cgroup(writer, hierarchy, id, NULL, path);
+	} else if (finding == KCG_FOUND_WORKLOAD && (w = find(writer, path, identity.len))) {
+		add_cgroup(writer, hierarchy, id, w, path[identity.len] ? path : NULL);
+		w->is_seen = true;
+	}
+}
+
+static int visit(const struct kcg_visit *cgroup, void *writer)
+{
+	names_writer_put_cgroup(writer, cgroup->hierarchy->id, cgroup->id, cgroup->path);
 	return 0;
 }
 
-static void release_other(void *other)
+/* Record @w's own cgroups without a walk, or end it if it has lost them. */
+static void look_for(struct names_writer *writer, struct stored_workload *w)
 {
-	drop_text(&((struct other *)other)->line);
-}
+	const struct kcgmap_workload *description = names_store_describe(&writer->store, w);
+	bool is_gone = description && (w->nr_cgroups || !w->is_vouched);
 
-static bool was_seen(void *value)
-{
-	struct other *other = value;
-	bool seen = other->seen;
+	for (size_t i = 0; description && i < writer->view.count; i++) {
+		const struct kcg_hierarchy *h = &writer->view.hierarchies[i];
+		char dir[PATH_MAX];
+		struct stat st;
 
-	other->seen = false;
-	if (!seen)
-		release_other(other);
-	return seen;
+		if (kcg_mounted_path(h, description->cgroup, dir) && !stat(dir, &st)) {
+			add_cgroup(writer, h->id, st.st_ino, w, NULL);
+			is_gone = false;
+		}
+	}
+	if (is_gone) {
+		struct kcgmap_workload ended = *description;
+
+		kcg_set_end(&ended, clock_ns(CLOCK_MONOTONIC) - kcg_time_offset("monotonic"));
+		set_description(writer, w, description, &ended);
+	}
+	kcgmap_release(description);
 }
 
 static int load_view(struct names_writer *writer)
@@ -363,184 +358,145 @@ static int load_view(struct names_writer *writer)
 
 static int walk(struct names_writer *writer)
 {
+	struct names_store *store = &writer->store;
 	int err = load_view(writer);
-	size_t count;
+	bool any_gone = false;
 
+	for (size_t i = 0; i < store->cgroups.count; i++) {
+		struct stored_cgroup *cgroup = dict_at(&store->cgroups, i);
+
+		cgroup->is_seen &= !cgroup->path;
+	}
 	for (size_t i = 0; !err && i < writer->view.count; i++)
 		err = kcg_walk(&writer->view.hierarchies[i], visit, writer);
 	if (err)
 		return err;
-	count = writer->others.count;
-	dict_retain(&writer->others, was_seen);
-	writer->changed |= writer->others.count != count;
-	writer->walk_due = writer->target.beside_module ? now_ms() + WALK_MS : 0;
+	for (size_t i = 0; i < store->workloads.count; i++) {
+		struct stored_workload *w = dict_at(&store->workloads, i);
+
+		if (!w->is_seen && !w->end_number)
+			look_for(writer, w);
+		w->is_seen = false;
+	}
+	for (size_t i = 0; i < store->cgroups.count; i++)
+		any_gone |= !((struct stored_cgroup *)dict_at(&store->cgroups, i))->is_seen;
+	if (any_gone) {
+		dict_retain(&store->cgroups, keep_cgroup);
+		names_store_list_all(store);
+		writer->changed = true;
+	}
+	if (is_beside_table(writer))
+		writer->walk_due = now_ms() + WALK_MS;
 	return 0;
 }
 
-/* Record @entry's own cgroups without a walk. Return: whether it has one. */
-static bool look_for(struct names_writer *writer, struct entry *entry)
+static void look_for_watched(struct names_writer *writer)
 {
-	bool found = false;
+	for (size_t i = writer->watched.count; i--;) {
+		const struct dict_entry *entry = writer->watched.entries[i];
+		struct stored_workload *w = dict_find(&writer->store.workloads, entry->key,
+						      entry->len);
+		bool is_settled = !w || w->end_number ||
+				  (w->is_vouched && w->nr_cgroups == writer->view.count);
 
-	for (size_t i = 0; i < writer->view.count; i++) {
-		const struct kcg_hierarchy *h = &writer->view.hierarchies[i];
-		char dir[PATH_MAX];
-		struct stat st;
-
-		if (kcg_mounted_path(h, entry->workload->cgroup, dir) && !stat(dir, &st)) {
-			add_own_cgroup(writer, entry, h->id, st.st_ino);
-			found = true;
-		}
-	}
-	return found;
-}
-
-/* One that wasn't put this time has ended, unless its cgroup is still there. */
-static void check_live(struct names_writer *writer, bool has_walked)
-{
-	int64_t now = now_ms();
-
-	for (size_t i = 0; i < writer->entries.count; i++) {
-		struct entry *entry = dict_at(&writer->entries, i);
-
-		if (entry->end_number)
-			continue;
-		if (entry->live_in == writer->version) {
-			if (!has_walked && now < entry->settled_ms &&
-			    entry->nr_cgroups != writer->view.count)
-				look_for(writer, entry);
-		} else if (!look_for(writer, entry)) {
-			struct kcgmap_workload ended = *entry->workload;
-
-			kcg_set_end(&ended,
-				    clock_ns(CLOCK_MONOTONIC) - kcg_time_offset("monotonic"));
-			set_workload(writer, entry, &ended);
-		}
+		if (!is_settled)
+			look_for(writer, w);
+		if (is_settled || now_ms() >= (int64_t)entry->value[0])
+			dict_remove(&writer->watched, entry->key, entry->len);
 	}
 }
 
-static bool belongs_in_file(const struct names_writer *writer, const struct entry *entry)
+static void choose_lines(struct names_writer *writer)
 {
-	uint64_t age = writer->nr_ends - entry->end_number;
+	uint64_t kept = writer->target.beside_module ? NAMES_RECENT_ENDED : KCG_NAMES_MAX_ENDED;
 
-	if (!entry->end_number)
-		return true;
-	return age < KCG_NAMES_MAX_ENDED &&
-	       (!writer->target.beside_module || age < NAMES_RECENT_ENDED ||
-		entry->end_number > writer->nr_ends_written);
-}
+	for (size_t i = 0; i < writer->store.listed_workloads.count; i++) {
+		struct stored_workload *w = (void *)writer->store.listed_workloads.lines[i];
+		uint64_t age = writer->nr_ends - w->end_number;
 
-struct lines {
-	struct line *all; /* they borrow their texts */
-	size_t count;
-	size_t len;
-};
-
-static void add_line(struct lines *lines, const struct line *line)
-{
-	struct line *slot = kcg_grow(&lines->all, lines->count++, sizeof(*slot));
-
-	if (!slot)
-		out_of_memory();
-	*slot = *line;
-	lines->len += strlen(line->text);
-}
-
-static void add_entry(struct entry *entry, struct lines *workloads, struct lines *cgroups)
-{
-	if (!entry->line.text) {
-		struct stream stream;
-
-		kcg_names_print_workload(entry->workload, stream_open(&stream));
-		entry->line.text = stream_text(&stream);
+		w->line.is_wanted =
+			(w->unsaved || w->line.offset) &&
+			(!w->end_number || age < kept ||
+			 (age < KCG_NAMES_MAX_ENDED && w->end_number > writer->nr_ends_written));
 	}
-	add_line(workloads, &entry->line);
-	for (size_t i = 0; i < entry->nr_cgroups; i++) {
-		struct line *line = &entry->cgroups[i];
+	for (size_t i = 0; i < writer->store.listed_cgroups.count; i++) {
+		struct stored_cgroup *cgroup = (void *)writer->store.listed_cgroups.lines[i];
 
-		line->text = line->text ?: cgroup_text(line, entry->workload->id, NULL);
-		add_line(cgroups, line);
+		cgroup->line.is_wanted = cgroup->is_seen && !cgroup->is_renamed &&
+					 (!cgroup->workload || cgroup->workload->line.is_wanted);
 	}
 }
 
-static int by_key(const void *a, const void *b)
+/* Write a version beside @path, and with @publish put it there. Return: whether it was, or an errno. */
+static int write_version(struct names_writer *writer, const char *path, gid_t group, bool publish)
 {
-	const struct line *x = a, *y = b;
+	struct replacement next;
+	int err = replacement_open(&next, path, group);
+	FILE *kept;
 
-	return KCG_COMPARE(x->hierarchy, y->hierarchy) ?: KCG_COMPARE(x->id, y->id);
+	writer->nr_unsaved = 0;
+	if (err)
+		return err;
+	/* One that stayed open for writing would keep its file system from being made read-only. */
+	kept = fopen(next.temporary, "re");
+	err = kept ? 0 : -errno;
+	choose_lines(writer);
+	err = err ?: names_store_print(&writer->store, next.file);
+	/* Readers wake at each replacement, so another writer's file stays if it is right. */
+	publish &= !err && (writer->is_ours || !file_is_like(path, kept));
+	err = replacement_finish(&next, publish ? path : NULL) ?: err;
+	if (!err)
+		names_store_adopt(&writer->store, kept);
+	else if (kept)
+		fclose(kept);
+	return err ?: publish;
 }
 
-/* Append @lines at @end and free them. Return: the new end. */
-static char *join(char *end, struct lines *lines)
+void names_writer_put(struct names_writer *writer, const struct kcgmap_workload *w)
 {
-	if (lines->count)
-		qsort(lines->all, lines->count, sizeof(*lines->all), by_key);
-	/* A v1 cgroup that was renamed is there twice. Neither line may be believed. */
-	for (size_t i = 0; i < lines->count; i++)
-		if ((!i || by_key(&lines->all[i - 1], &lines->all[i])) &&
-		    (i + 1 == lines->count || by_key(&lines->all[i], &lines->all[i + 1])))
-			end = stpcpy(end, lines->all[i].text);
-	free(lines->all);
-	return end;
+	take(writer, w, NAMES_ALL);
+	if (is_beside_table(writer) && w->container_id)
+		put_pod_of(writer, w);
+	trim(writer);
+	if (writer->nr_unsaved >= MAX_UNSAVED)
+		write_version(writer, writer->target.path, NO_GROUP, false);
 }
 
-static char *compose(struct names_writer *writer)
+void names_writer_take_over(struct names_writer *writer, const char *path)
 {
-	struct lines workloads = {}, cgroups = {};
-	char *text;
-
-	for (size_t i = 0; i < writer->entries.count; i++) {
-		struct entry *entry = dict_at(&writer->entries, i);
-
-		if (belongs_in_file(writer, entry))
-			add_entry(entry, &workloads, &cgroups);
-		else if (entry->line.text)
-			drop_texts(entry);
-	}
-	for (size_t i = 0; i < writer->others.count; i++) {
-		const struct other *other = dict_at(&writer->others, i);
-		const struct entry *above = other->workload ? find_entry(writer, other->workload) :
-							      NULL;
-
-		if (!other->workload || (above && belongs_in_file(writer, above)))
-			add_line(&cgroups, &other->line);
-	}
-	text = xmalloc(strlen(writer->head) + workloads.len + cgroups.len + sizeof(KCG_NAMES_END));
-	strcpy(join(join(stpcpy(text, writer->head), &workloads), &cgroups), KCG_NAMES_END);
-	return text;
+	if (!read_file(writer, path) && writer->store.workloads.count)
+		write_version(writer, path, NO_GROUP, false);
 }
 
 int names_writer_end(struct names_writer *writer)
 {
 	const struct names_target *target = &writer->target;
-	bool must_walk = now_ms() >= writer->walk_due;
-	int result = must_walk ? walk(writer) : 0;
-	char *text;
+	/* What another writer has left must not be replaced unread. */
+	int result = read_file(writer, target->path);
 
+	if (!result && now_ms() >= writer->walk_due)
+		result = walk(writer);
 	if (result)
 		return result;
-	check_live(writer, must_walk);
-	if (!writer->changed)
+	look_for_watched(writer);
+	if (!writer->changed && (!writer->ends_due || now_ms() < writer->ends_due))
 		return 0;
-	text = compose(writer);
-	/* Readers wake at each replacement, so another writer's file stays if it is right. */
-	if (writer->file.st_ino || !file_already_says(target->path, target->group, text))
-		result = replace_file(target->path, target->group, text) ?: 1;
-	free(text);
+	result = write_version(writer, target->path, target->group, true);
 	if (result < 0)
 		return result;
 	stat(target->path, &writer->file);
+	writer->is_ours = true;
 	writer->changed = false;
+	writer->ends_due = 0;
 	writer->nr_ends_written = writer->nr_ends;
 	return result;
 }
 
 void names_writer_free(struct names_writer *writer)
 {
-	dict_clear(&writer->entries, release_entry);
-	dict_clear(&writer->others, release_other);
+	names_store_free(&writer->store);
+	dict_clear(&writer->watched, NULL);
 	kcg_view_free(&writer->view);
 	kcg_names_free(&writer->node);
-	free(writer->head);
 	*writer = (struct names_writer){};
 }

@@ -7,6 +7,7 @@
 #include "base/str.h"
 #include "sync/publish.h"
 #include "sync/strays.h"
+#include "uapi/kcgmap.h"
 
 void publisher_reset(struct publisher *publisher)
 {
@@ -29,7 +30,7 @@ static int send_member(struct publisher *publisher, struct roster *roster, struc
 
 	if (member->refused || !member_merge(member, &merged))
 		return 0;
-	if (member->place.form != FORM_BARE)
+	if (member->site.form != FORM_BARE)
 		merged.pod_uid = NULL;
 	publisher->nr_writes++;
 	err = netlink_set_names(&publisher->netlink, &merged, error);
@@ -91,9 +92,23 @@ static int publish_to_module(struct publisher *publisher, struct roster *roster,
 	return result;
 }
 
-/* Return: as names_writer_end(). */
-static int write_file(struct publisher *publisher, const struct roster *roster,
-		      const struct node *node)
+/* The table keeps the names that it can't write yet, so there is no failure here. */
+static void publish_to_table(struct publisher *publisher, struct roster *roster,
+			     struct table_keeper *table, struct dict *others)
+{
+	for (size_t i = 0; i < roster->count; i++) {
+		struct kcgmap_workload merged;
+
+		if (member_merge(&roster->members[i], &merged))
+			table_keeper_name(table, &merged);
+	}
+	strays_mark(&publisher->strays, roster->map, table_keeper_mark_stray, table);
+	table_keeper_flush(table, others);
+}
+
+/* @others is as from table_keeper_flush(). Return: as names_writer_end(). */
+static int write_file(struct publisher *publisher, struct roster *roster, const struct node *node,
+		      const struct dict *others)
 {
 	const char *group = node->settings.value[SET_GROUP];
 	const struct names_target target = {
@@ -103,57 +118,67 @@ static int write_file(struct publisher *publisher, const struct roster *roster,
 		.layout = node->layout,
 		.strays = &publisher->strays,
 		.beside_module = roster_has_module(roster),
+		.beside_bpf = roster->changes.backend == KCGMAP_BACKEND_BPF,
 	};
 
-	names_writer_begin(&publisher->writer, &target);
+	if (!names_writer_begin(&publisher->writer, &target))
+		roster_recall_live(roster);
 	for (size_t i = 0; i < roster->count; i++) {
-		const struct member *member = &roster->members[i];
 		struct kcgmap_workload merged;
 
-		member_merge(member, &merged);
+		member_merge(&roster->members[i], &merged);
 		if (merged.flags & KCGMAP_WORKLOAD_VERIFIED)
 			names_writer_put(&publisher->writer, &merged);
+	}
+	for (size_t i = 0; i < others->count; i++) {
+		uint64_t key;
+
+		memcpy(&key, others->entries[i]->key, sizeof(key));
+		names_writer_put_cgroup(&publisher->writer, key % (1U << KCGMAP_HIERARCHY_BITS),
+					key >> KCGMAP_HIERARCHY_BITS, dict_at(others, i));
 	}
 	return names_writer_end(&publisher->writer);
 }
 
-static int publish_to_file(struct publisher *publisher, struct roster *roster,
-			   const struct node *node, char **error)
+static int publish_without_module(struct publisher *publisher, struct roster *roster,
+				  struct table_keeper *table, const struct node *node, char **error)
 {
-	int written = write_file(publisher, roster, node);
+	struct dict others = {};
+	int written;
 
-	if (written < 0)
-		return set_error(
-			error, written,
-			"the module is not loaded and %s can't be written: %s; run 'modprobe kcgmap', or run as root",
-			node->settings.value[SET_NAMES_FILE], strerror(-written));
-	publisher->nr_writes += written;
-	for (size_t i = 0; written && i < roster->count; i++)
+	if (table)
+		table_keeper_set_layout(table, node->settings.value[SET_NODE_CGROUP], node->layout);
+	if (table && roster->changes.backend == KCGMAP_BACKEND_BPF)
+		publish_to_table(publisher, roster, table, &others);
+	written = write_file(publisher, roster, node, &others);
+	dict_clear(&others, NULL);
+	for (size_t i = 0; i < roster->count; i++)
 		roster_refresh(roster, &roster->members[i]);
+	if (written < 0)
+		return set_error(error, written,
+				 "the module is not loaded and %s can't be written: %s; %s",
+				 node->settings.value[SET_NAMES_FILE], strerror(-written),
+				 written == -EACCES ? "run 'modprobe kcgmap', or run as root" :
+						      "the daemon keeps the names until it can");
+	publisher->nr_writes += written;
 	return written && node->layout == KCG_LAYOUT_BARE;
 }
 
-/* A program that opened the library before the module was loaded still reads the file. */
-static void copy_to_file(struct publisher *publisher, const struct roster *roster,
-			 const struct node *node)
+int publish(struct publisher *publisher, struct roster *roster, struct table_keeper *table,
+	    const struct node *node, char **error)
 {
-	int written = write_file(publisher, roster, node);
+	int result, written;
 
+	if (!roster_has_module(roster))
+		return publish_without_module(publisher, roster, table, node, error);
+	result = publish_to_module(publisher, roster, node, error);
+	if (result < 0)
+		return result;
+	/* A program that opened the library before the module was loaded still reads the file. */
+	written = write_file(publisher, roster, node, &(struct dict){});
 	if (written < 0 && written != publisher->file_error)
 		log_msg("can't write %s: %s; only programs that don't use the module will lack names",
 			node->settings.value[SET_NAMES_FILE], strerror(-written));
 	publisher->file_error = written;
-}
-
-int publish(struct publisher *publisher, struct roster *roster, const struct node *node,
-	    char **error)
-{
-	int result;
-
-	if (!roster_has_module(roster))
-		return publish_to_file(publisher, roster, node, error);
-	result = publish_to_module(publisher, roster, node, error);
-	if (result >= 0)
-		copy_to_file(publisher, roster, node);
 	return result;
 }

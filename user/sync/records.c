@@ -106,7 +106,7 @@ static bool add_bundle(struct catalog *catalog, const struct keys *keys, const c
 		     (!cgroup_uid || !strcmp(cgroup_uid, names.pod_uid));
 
 	if (found)
-		catalog_add(catalog, RANK_BUNDLE, &names);
+		catalog_add(catalog, TRUST_BUNDLE, &names);
 	if (found && cgroup)
 		note_layout(catalog, !cgroup_uid);
 	free(cgroup_uid);
@@ -146,7 +146,7 @@ bool record_log_dir(struct catalog *catalog, const char *name)
 	bool found = split_log_dir(copy, &names);
 
 	if (found)
-		catalog_add(catalog, RANK_LOG, &names);
+		catalog_add(catalog, TRUST_LOG, &names);
 	free(copy);
 	return found;
 }
@@ -187,7 +187,7 @@ bool record_log_link(struct catalog *catalog, const char *name, const char *targ
 				     names.container, id);
 	found = same_text(name, expected);
 	if (found)
-		catalog_add(catalog, RANK_LOG, &names);
+		catalog_add(catalog, TRUST_LOG, &names);
 	free(expected);
 	free(path);
 	return found;

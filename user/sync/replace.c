@@ -2,70 +2,72 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "shared/util.h"
+#include "base/alloc.h"
 #include "sync/replace.h"
 
-static mode_t mode_for(gid_t group)
-{
-	return group == NO_GROUP ? 0600 : 0640;
-}
-
-bool file_already_says(const char *path, gid_t group, const char *text)
-{
-	struct stat st;
-	char *old;
-	bool same;
-
-	if (stat(path, &st) || (st.st_mode & 07777) != mode_for(group) ||
-	    (group != NO_GROUP && st.st_gid != group) || kcg_read_file(AT_FDCWD, path, &old))
-		return false;
-	same = !strcmp(old, text);
-	free(old);
-	return same;
-}
-
-static int fill(int fd, gid_t group, const char *text)
-{
-	size_t left = strlen(text);
-
-	if ((group != NO_GROUP && fchown(fd, -1, group)) || fchmod(fd, mode_for(group)))
-		return -errno;
-	while (left) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, text, left));
-
-		if (written < 0)
-			return -errno;
-		text += written;
-		left -= written;
-	}
-	return 0;
-}
-
-int replace_file(const char *path, gid_t group, const char *text)
+int replacement_open(struct replacement *next, const char *path, gid_t group)
 {
 	const char *dir = dirname(strdupa(path));
-	char *temporary;
 	int fd, err;
 
 	/* The file's own mode decides who reads it, whatever the umask. */
 	if (mkdir(dir, 0755) ? errno != EEXIST : chmod(dir, 0755))
 		return -errno;
-	if (asprintf(&temporary, "%s.XXXXXX", path) < 0)
-		return -ENOMEM;
-	fd = mkostemp(temporary, O_CLOEXEC);
-	err = fd < 0 ? -errno : fill(fd, group, text);
-	if (fd >= 0 && close(fd) && !err)
-		err = -errno;
-	if (!err && rename(temporary, path))
-		err = -errno;
-	if (err && fd >= 0)
-		unlink(temporary);
-	free(temporary);
+	next->temporary = xasprintf("%s.XXXXXX", path);
+	fd = mkostemp(next->temporary, O_CLOEXEC);
+	if (fd >= 0 && !fchown(fd, -1, group) && !fchmod(fd, group == NO_GROUP ? 0600 : 0640) &&
+	    (next->file = fdopen(fd, "w")))
+		return 0;
+	err = -errno;
+	if (fd >= 0) {
+		close(fd);
+		unlink(next->temporary);
+	}
+	free(next->temporary);
 	return err;
+}
+
+int replacement_finish(struct replacement *next, const char *path)
+{
+	/* A stream that failed earlier may have nothing left to fail with. */
+	int err = fflush(next->file) ? -errno : ferror(next->file) ? -(errno ?: EIO) : 0;
+
+	if (fclose(next->file) && !err)
+		err = -errno;
+	if (!err && path && rename(next->temporary, path))
+		err = -errno;
+	if (err || !path)
+		unlink(next->temporary);
+	free(next->temporary);
+	return err;
+}
+
+bool file_is_like(const char *path, FILE *file)
+{
+	FILE *old = fopen(path, "re");
+	char ours[BUFSIZ], theirs[BUFSIZ];
+	struct stat a, b;
+	bool same = old && !fstat(fileno(old), &a) && !fstat(fileno(file), &b) &&
+		    a.st_size == b.st_size && a.st_mode == b.st_mode && a.st_gid == b.st_gid;
+
+	for (size_t len; same && (len = fread(ours, 1, sizeof(ours), file));)
+		same = fread(theirs, 1, len, old) == len && !memcmp(ours, theirs, len);
+	if (old)
+		fclose(old);
+	return same;
+}
+
+int replace_file(const char *path, gid_t group, const char *text)
+{
+	struct replacement next;
+	int err = replacement_open(&next, path, group);
+
+	if (err)
+		return err;
+	fputs(text, next.file);
+	return replacement_finish(&next, path);
 }

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <errno.h>
+#include <libgen.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/str.h"
+#include "shared/bpf_files.h"
 #include "shared/util.h"
 #include "sync/roster.h"
 
-/* Nothing says which retired ids were recycled. Past this many, all are sorted out anew. */
-#define MAX_RETIRED 49152
+/* Nothing says which shelved ids were recycled. Past this many, all are sorted out anew. */
+#define MAX_SHELVED 49152
 /* The same for members, which pile up while nothing can be published. */
 #define MAX_MEMBERS 40960
 
@@ -17,9 +19,9 @@ void roster_close(struct roster *roster)
 	for (size_t i = 0; i < roster->count; i++)
 		kcgmap_release(roster->members[i].workload);
 	free(roster->members);
-	dict_clear(&roster->homes, NULL);
+	dict_clear(&roster->live, NULL);
 	changes_free(&roster->changes);
-	retired_free(&roster->retired);
+	shelf_free(&roster->shelf);
 	kcgmap_close(roster->map);
 	*roster = (struct roster){ 0 };
 }
@@ -39,24 +41,14 @@ static int explain_open(char **error)
 			 strerror(errno));
 }
 
-static int open_with(struct roster *roster, unsigned int flags, char **error)
+int roster_open(struct roster *roster, const char *names_file, unsigned int flags, char **error)
 {
-	roster_close(roster);
-	roster->map = kcgmap_open(KCGMAP_NO_TID_TABLE | flags);
+	roster->map = names_file ? kcg_open_for_workloads(dirname(strdupa(names_file)), flags) :
+				   kcgmap_open(KCGMAP_NO_TID_TABLE | flags);
 	if (!roster->map)
 		return explain_open(error);
 	roster->changes.backend = kcgmap_get_backend(roster->map);
 	return 0;
-}
-
-int roster_open(struct roster *roster, char **error)
-{
-	return open_with(roster, 0, error);
-}
-
-int roster_follow(struct roster *roster, char **error)
-{
-	return open_with(roster, KCGMAP_FOLLOW, error);
 }
 
 bool roster_has_module(const struct roster *roster)
@@ -83,9 +75,9 @@ static int describe(struct roster *roster, int64_t id, struct member *member)
 	if (err)
 		return err;
 	/* The place points into the description. */
-	if (member->place.prefix)
-		member->place.prefix = workload->cgroup +
-				       (member->place.prefix - member->workload->cgroup);
+	if (member->site.prefix)
+		member->site.prefix = workload->cgroup +
+				      (member->site.prefix - member->workload->cgroup);
 	kcgmap_release(member->workload);
 	member->workload = workload;
 	return 0;
@@ -116,42 +108,63 @@ static bool is_settled(const struct kcgmap_workload *w)
 	return has_ended(w) && (w->flags & KCGMAP_WORKLOAD_VERIFIED);
 }
 
+/* Return: whether @id was shelved alive. */
+static bool forget_live(struct roster *roster, int64_t id)
+{
+	const bool *lacks_name = dict_find(&roster->live, &id, sizeof(id));
+	bool was_live = lacks_name;
+
+	roster->nr_unnamed -= was_live && *lacks_name;
+	dict_remove(&roster->live, &id, sizeof(id));
+	return was_live;
+}
+
 /*
- * Describe @ids, which are rising and @may_be_new, and make them members.
- * Return: how many are new, or a negative errno.
+ * Describe @ids, which are rising, and make them members. They @are_listed by the
+ * present back end, or else from the shelf. Return: how many are new, or a negative errno.
  */
-static int admit(struct roster *roster, const int64_t *ids, size_t count, bool may_be_new)
+static int admit(struct roster *roster, const int64_t *ids, size_t count, bool are_listed)
 {
 	size_t nr_old = roster->count;
 	int nr_new = 0, failure = 0;
 
 	if (!count)
 		return 0;
-	dict_clear(&roster->homes, NULL);
 	roster->members = xreallocarray(roster->members, nr_old + count, sizeof(struct member));
 	for (size_t i = 0; i < count; i++) {
 		struct member *member = find_member(roster, nr_old, ids[i]), fresh = { 0 };
 		const struct kcgmap_workload *before = member ? member->workload : NULL;
+		bool was_live;
 		int err;
 
 		if (i && ids[i] == ids[i - 1])
 			continue;
 		err = describe(roster, ids[i], member ?: &fresh);
-		if (err && err != -ESTALE)
+		if (err && err != -ESTALE) {
 			failure = err;
-		if (err || (member && member->workload == before))
-			continue;
-		roster->changed = true;
-		if (member) {
-			member->is_judged = false;
 			continue;
 		}
-		fresh.is_new = may_be_new && !is_settled(fresh.workload);
-		nr_new += fresh.is_new;
-		roster->members[roster->count++] = fresh;
+		was_live = forget_live(roster, ids[i]);
+		if (err || (member && member->workload == before))
+			continue;
+		if (member) {
+			member->is_judged = false;
+		} else if (are_listed || was_live || has_ended(fresh.workload)) {
+			fresh.is_new = are_listed && !was_live && !is_settled(fresh.workload);
+			nr_new += fresh.is_new;
+			roster->members[roster->count++] = fresh;
+		} else {
+			/* It is an earlier back end's, and lives on under another id. */
+			kcgmap_release(fresh.workload);
+			continue;
+		}
+		roster->changed = true;
 	}
 	if (roster->count > nr_old)
 		qsort(roster->members, roster->count, sizeof(struct member), by_id);
+	/* What couldn't be described must be listed again. */
+	if (failure)
+		roster->changes.cursor = 0;
 	return failure ?: nr_new;
 }
 
@@ -160,9 +173,15 @@ static bool is_live(const struct member *member)
 	return !has_ended(member->workload);
 }
 
+/* A live look-alike stays, since news of any container of its pod may clear it. */
 static bool is_done_with(const struct member *member)
 {
-	return has_ended(member->workload) && member->is_judged;
+	return member->is_judged && (member->verdict != VERDICT_LOOK_ALIKE || !is_live(member));
+}
+
+static bool is_ended_and_judged(const struct member *member)
+{
+	return member->is_judged && !is_live(member);
 }
 
 static void drop_members(struct roster *roster, bool (*unwanted)(const struct member *))
@@ -175,20 +194,21 @@ static void drop_members(struct roster *roster, bool (*unwanted)(const struct me
 		else
 			roster->members[kept++] = roster->members[i];
 	}
-	if (kept < roster->count)
-		dict_clear(&roster->homes, NULL);
 	roster->count = kept;
 }
 
 /*
- * The live come back under new ids. The ended can still be named in the file,
- * and some have ended since the last update.
+ * After a move the live workloads are listed again under new ids, so their old ones go.
+ * Those that ended just before the move stay, as they can still be named in the file.
  */
 static void leave_backend(struct roster *roster)
 {
+	roster_recall_live(roster);
 	for (size_t i = 0; i < roster->count; i++)
 		roster_refresh(roster, &roster->members[i]);
 	drop_members(roster, is_live);
+	dict_clear(&roster->live, NULL);
+	roster->nr_unnamed = 0;
 }
 
 int roster_update(struct roster *roster, bool all)
@@ -196,9 +216,9 @@ int roster_update(struct roster *roster, bool all)
 	struct changes *changes = &roster->changes;
 	int result;
 
-	if (roster->retired.count > MAX_RETIRED || roster->count > MAX_MEMBERS) {
-		drop_members(roster, is_done_with);
-		retired_free(&roster->retired);
+	if (roster->shelf.count > MAX_SHELVED || roster->count > MAX_MEMBERS) {
+		drop_members(roster, is_ended_and_judged);
+		shelf_free(&roster->shelf);
 		all = true;
 	}
 	if (all) {
@@ -211,11 +231,7 @@ int roster_update(struct roster *roster, bool all)
 	if (changes->moved)
 		leave_backend(roster);
 	roster->changed |= all || changes->moved;
-	result = admit(roster, changes->ids, changes->count, true);
-	/* What couldn't be described must be listed again. */
-	if (result < 0)
-		changes->cursor = 0;
-	return result;
+	return admit(roster, changes->ids, changes->count, true);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -240,24 +256,63 @@ void roster_recall(struct roster *roster, const struct catalog *catalog)
 	struct ids ids = { 0 };
 
 	for (size_t i = 0; i < catalog->changed_keys.count; i++)
-		retired_find(&roster->retired, catalog->changed_keys.entries[i]->key, &ids);
+		shelf_find(&roster->shelf, catalog->changed_keys.entries[i]->key, &ids);
 	call_back(roster, &ids);
 }
 
-/* With mismatched drivers the runtime picks the parent: its own, or that one's. */
-static bool is_placed_by_runtime(const struct place *place)
+static int64_t live_id(const struct roster *roster, size_t index)
 {
-	return place->form == FORM_COLON &&
-	       (memmem(place->prefix, place->prefix_len, "/containerd.service",
+	int64_t id;
+
+	memcpy(&id, roster->live.entries[index]->key, sizeof(id));
+	return id;
+}
+
+void roster_recall_live(struct roster *roster)
+{
+	struct ids ids = { 0 };
+
+	for (size_t i = 0; i < roster->live.count; i++)
+		ids_add(&ids, live_id(roster, i));
+	call_back(roster, &ids);
+}
+
+void roster_keep_fresh(struct roster *roster, struct catalog *catalog)
+{
+	for (size_t i = roster->live.count; i--;) {
+		const struct kcgmap_workload *w;
+		int err = kcgmap_describe(roster->map, live_id(roster, i), &w);
+
+		if (!err)
+			catalog_find(catalog, w, &(struct kcgmap_workload){});
+		else if (err == -ESTALE)
+			forget_live(roster, live_id(roster, i));
+		kcgmap_release(w);
+	}
+}
+
+void roster_find(const struct roster *roster, const char *id, struct ids *ids)
+{
+	shelf_find(&roster->shelf, id, ids);
+	for (size_t i = 0; i < roster->count; i++)
+		if (same_text(roster->members[i].workload->container_id, id))
+			ids_add(ids, roster->members[i].workload->id);
+}
+
+/* With mismatched drivers the runtime picks the parent: its own, or that one's. */
+static bool is_placed_by_runtime(const struct site *site)
+{
+	return site->form == FORM_COLON &&
+	       (memmem(site->prefix, site->prefix_len, "/containerd.service",
 		       strlen("/containerd.service")) ||
-		starts_with(place->prefix, "/system.slice/kubepods"));
+		starts_with(site->prefix, "/system.slice/kubepods"));
 }
 
 /* How much speaks for @member being in its pod's real cgroup. */
 static int credit(const struct member *member)
 {
-	return 8 * (member->place.kind == PLACE_EXPECTED) +
-	       4 * is_placed_by_runtime(&member->place) + 2 * !!member->names.container_id +
+	return 8 * (member->site.kind == SITE_EXPECTED) + 4 * is_placed_by_runtime(&member->site) +
+	       2 * !!member->names.container_id +
 	       !!(member->workload->flags & KCGMAP_WORKLOAD_VERIFIED);
 }
 
@@ -265,23 +320,23 @@ static bool is_surer(const struct member *a, const struct member *b)
 {
 	if (credit(a) != credit(b))
 		return credit(a) > credit(b);
-	/* Nobody is given a cgroup near the root, and a copy comes after its original. */
-	if (a->place.prefix_len != b->place.prefix_len)
-		return a->place.prefix_len < b->place.prefix_len;
+	/* A user's cgroups lie deeper than the kubelet's, and a copy is younger than its original. */
+	if (a->site.prefix_len != b->site.prefix_len)
+		return a->site.prefix_len < b->site.prefix_len;
 	return a->workload->created_ns < b->workload->created_ns;
 }
 
 static void find_names(struct member *member, const struct node *node, struct catalog *catalog)
 {
-	member->place = place_of(node, member->workload);
+	member->site = site_of(node, member->workload);
 	member->verdict = VERDICT_FOREIGN;
-	member->rank = RANK_NONE;
+	member->trust = TRUST_NONE;
 	member->is_home = false;
 	member->is_judged = true;
-	if (!place_is_ours(&member->place))
+	if (!site_is_ours(&member->site))
 		return;
-	member->rank = catalog_find(catalog, member->workload, &member->names);
-	member->verdict = member->rank && member->names.pod_uid ? VERDICT_KNOWN : VERDICT_UNKNOWN;
+	member->trust = catalog_find(catalog, member->workload, &member->names);
+	member->verdict = member->trust && member->names.pod_uid ? VERDICT_KNOWN : VERDICT_UNKNOWN;
 }
 
 /*
@@ -292,9 +347,9 @@ static void find_names(struct member *member, const struct node *node, struct ca
 static bool is_look_alike(const struct member *member, const struct member *home,
 			  bool root_is_right)
 {
-	const struct place *here = &member->place, *there = &home->place;
+	const struct site *here = &member->site, *there = &home->site;
 
-	if (here->kind == PLACE_EXPECTED)
+	if (here->kind == SITE_EXPECTED)
 		return false;
 	if (here->prefix_len != there->prefix_len ||
 	    memcmp(here->prefix, there->prefix, here->prefix_len))
@@ -315,7 +370,7 @@ static struct member *surest(const struct dict *members, const char *key)
  */
 static bool has_moved(const struct member *member, const struct dict *containers)
 {
-	return is_placed_by_runtime(&member->place) &&
+	return is_placed_by_runtime(&member->site) &&
 	       surest(containers, member->names.container_id) == member;
 }
 
@@ -329,7 +384,7 @@ static void keep_surest(struct dict *members, const char *key, struct member *me
 
 /*
  * Only a member in an unexpected place can be a look-alike, and its original may
- * have been retired. Return: whether any was called back.
+ * have been shelved. Return: whether any was called back.
  */
 static bool call_back_rivals(struct roster *roster)
 {
@@ -338,17 +393,18 @@ static bool call_back_rivals(struct roster *roster)
 	for (size_t i = 0; i < roster->count; i++) {
 		const struct member *member = &roster->members[i];
 
-		if (member->verdict != VERDICT_KNOWN || member->place.kind == PLACE_EXPECTED)
+		if (member->verdict != VERDICT_KNOWN || member->site.kind == SITE_EXPECTED)
 			continue;
-		retired_find_home(&roster->retired, member->names.pod_uid, &ids);
-		retired_find(&roster->retired, member->names.container_id, &ids);
+		shelf_find_home(&roster->shelf, member->names.pod_uid, &ids);
+		shelf_find(&roster->shelf, member->names.container_id, &ids);
 	}
 	return call_back(roster, &ids);
 }
 
 void roster_judge(struct roster *roster, const struct node *node, struct catalog *catalog)
 {
-	struct dict containers = { 0 };
+	/* By pod UID and by container id, the member that is surest to be the real one. */
+	struct dict homes = { 0 }, containers = { 0 };
 	struct member *member, *end;
 
 	do {
@@ -357,39 +413,59 @@ void roster_judge(struct roster *roster, const struct node *node, struct catalog
 	} while (call_back_rivals(roster));
 	roster->changed = false;
 	end = roster->members + roster->count;
-	dict_clear(&roster->homes, NULL);
 	for (member = roster->members; member < end; member++) {
 		if (member->verdict != VERDICT_KNOWN)
 			continue;
-		roster->root_is_right |= member->place.kind == PLACE_EXPECTED;
-		keep_surest(&roster->homes, member->names.pod_uid, member);
+		roster->root_is_right |= member->site.kind == SITE_EXPECTED;
+		keep_surest(&homes, member->names.pod_uid, member);
 		keep_surest(&containers, member->names.container_id, member);
 	}
 	for (member = roster->members; member < end; member++)
 		if (member->verdict == VERDICT_KNOWN && !has_moved(member, &containers) &&
-		    is_look_alike(member, surest(&roster->homes, member->names.pod_uid),
+		    is_look_alike(member, surest(&homes, member->names.pod_uid),
 				  roster->root_is_right))
 			member->verdict = VERDICT_LOOK_ALIKE;
-	for (size_t i = 0; i < roster->homes.count; i++)
-		(*(struct member **)dict_at(&roster->homes, i))->is_home = true;
+	for (size_t i = 0; i < homes.count; i++)
+		(*(struct member **)dict_at(&homes, i))->is_home = true;
+	dict_clear(&homes, NULL);
 	dict_clear(&containers, NULL);
 }
 
-void roster_retire(struct roster *roster)
+static bool is_unnamed(const struct member *member)
+{
+	return member_is_ours(member) && is_live(member) && !member->workload->pod;
+}
+
+size_t roster_count_unnamed(const struct roster *roster)
+{
+	size_t count = roster->nr_unnamed;
+
+	for (size_t i = 0; i < roster->count; i++)
+		count += is_unnamed(&roster->members[i]);
+	return count;
+}
+
+void roster_shelve(struct roster *roster)
 {
 	for (size_t i = 0; i < roster->count; i++) {
 		const struct member *member = &roster->members[i];
 		const struct kcgmap_workload *w = member->workload;
-		const char *uid = w->pod_uid ?: member->rank ? member->names.pod_uid : NULL;
+		const char *uid = w->pod_uid ?: member->trust ? member->names.pod_uid : NULL;
 
 		if (!is_done_with(member) || member->verdict == VERDICT_FOREIGN)
 			continue;
-		retired_add(&roster->retired, uid, w->id);
-		retired_add(&roster->retired, w->container_id, w->id);
+		if (is_live(member)) {
+			*(bool *)dict_get(&roster->live, &w->id, sizeof(w->id),
+					  sizeof(bool)) = is_unnamed(member);
+			roster->nr_unnamed += is_unnamed(member);
+		}
+		shelf_add(&roster->shelf, uid, w->id);
+		shelf_add(&roster->shelf, w->container_id, w->id);
 		if (member->is_home)
-			retired_set_home(&roster->retired, uid, w->id);
+			shelf_set_home(&roster->shelf, uid, w->id);
 	}
 	drop_members(roster, is_done_with);
+	roster->members = xreallocarray(roster->members, roster->count + 1, sizeof(struct member));
 }
 
 bool member_merge(const struct member *member, struct kcgmap_workload *merged)
@@ -401,14 +477,9 @@ bool member_merge(const struct member *member, struct kcgmap_workload *merged)
 	if (member->verdict != VERDICT_KNOWN)
 		return false;
 	/* The runtime may spell it otherwise than the API did to an earlier daemon. */
-	if (member->rank != RANK_API)
+	if (member->trust != TRUST_API)
 		keep |= NAMES_BIT(IMAGE);
 	merged->flags |= KCGMAP_WORKLOAD_VERIFIED;
 	names_merge(merged, &member->names, NAMES_ALL, ~keep);
 	return !names_equal(merged, member->workload);
-}
-
-bool member_is_unnamed(const struct member *member)
-{
-	return member_is_ours(member) && !has_ended(member->workload) && !member->workload->pod;
 }

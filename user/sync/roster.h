@@ -2,18 +2,19 @@
 /*
  * The workloads that the library knows, and which of them this node may name.
  *
- * The module keeps thousands of ended workloads, and the daemon must not pay for
- * them at each change. So it retires an ended member once that has been dealt
- * with, and calls it back when there is news of its pod or its container.
+ * A node has thousands of workloads, and the daemon must not pay for all at each
+ * change. So the members are only those that need a look. Once one has been dealt
+ * with it is shelved, and it comes back when it changes or there is news of its
+ * pod or its container.
  */
 #ifndef KCG_ROSTER_H
 #define KCG_ROSTER_H
 
 #include "kcgmap.h"
 #include "model/changes.h"
-#include "node/place.h"
+#include "node/site.h"
 #include "sync/catalog.h"
-#include "sync/retired.h"
+#include "sync/shelf.h"
 
 enum verdict {
 	VERDICT_FOREIGN, /* its place says why */
@@ -28,9 +29,9 @@ struct member {
 	bool refused; /* by the module, which was logged */
 	/* From roster_judge(). */
 	bool is_judged; /* as it is now */
-	struct place place;
+	struct site site;
 	enum verdict verdict;
-	enum rank rank;
+	enum trust trust;
 	bool is_home; /* it is the surest to be its real pod's */
 	struct kcgmap_workload names; /* what the catalog says; valid until that changes */
 };
@@ -40,21 +41,19 @@ struct roster {
 	struct kcgmap *map;
 	struct member *members; /* by rising id */
 	size_t count;
-	/* By pod UID, a pointer to the member that is surest to be the real pod's. */
-	struct dict homes;
+	struct dict live; /* by id, for each that was shelved alive: whether it lacks a name */
+	size_t nr_unnamed; /* of those */
 	bool root_is_right; /* a known pod was seen where it is expected */
 	bool changed; /* a member has, since roster_judge() */
 	struct changes changes;
-	struct retired retired;
+	struct shelf shelf;
 };
 
 /*
- * Open the module, or if it isn't loaded, the library's fallback, and close
- * what was open. Return: 0, or a negative errno and *@error.
+ * Open the module, else the BPF table beside @names_file unless that is NULL, else
+ * /proc, with these @flags of kcgmap_open(). Return: 0, or a negative errno and *@error.
  */
-int roster_open(struct roster *roster, char **error);
-/* The same with a handle that follows the module. */
-int roster_follow(struct roster *roster, char **error);
+int roster_open(struct roster *roster, const char *names_file, unsigned int flags, char **error);
 void roster_close(struct roster *roster);
 /* As of the last roster_update(). */
 bool roster_has_module(const struct roster *roster);
@@ -62,7 +61,7 @@ bool roster_has_module(const struct roster *roster);
 int roster_check_module(const struct roster *roster, char **error);
 
 /*
- * Describe the workloads that have changed, or with @all, every one, retired or not.
+ * Describe the workloads that have changed, or with @all, every one, shelved or not.
  * Return: how many are new, or a negative errno.
  */
 int roster_update(struct roster *roster, bool all);
@@ -71,10 +70,15 @@ int roster_refresh(struct roster *roster, struct member *member);
 
 void roster_judge(struct roster *roster, const struct node *node, struct catalog *catalog);
 
-/* Retire the ended members that have been judged. The catalog must not have changed since. */
-void roster_retire(struct roster *roster);
+/* Shelve the members that have been judged. The catalog must not have changed since. */
+void roster_shelve(struct roster *roster);
 /* Call back those that have one of @catalog's changed keys. */
 void roster_recall(struct roster *roster, const struct catalog *catalog);
+void roster_recall_live(struct roster *roster);
+/* Ask @catalog about each live workload, so that its next sweep keeps their records. */
+void roster_keep_fresh(struct roster *roster, struct catalog *catalog);
+/* Add to @ids every workload of container @id, among others. */
+void roster_find(const struct roster *roster, const char *id, struct ids *ids);
 
 /* Describe @member as it should be: no name is taken away. Return: whether that is a change. */
 bool member_merge(const struct member *member, struct kcgmap_workload *merged);
@@ -84,7 +88,7 @@ static inline bool member_is_ours(const struct member *member)
 	return member->verdict == VERDICT_KNOWN || member->verdict == VERDICT_UNKNOWN;
 }
 
-/* Whether @member is live and ours, and lacks the name of its pod. */
-bool member_is_unnamed(const struct member *member);
+/* How many workloads are live and ours, and lack the name of their pod. */
+size_t roster_count_unnamed(const struct roster *roster);
 
 #endif /* KCG_ROSTER_H */

@@ -37,18 +37,24 @@ static bool is_running(const char *dir)
 /* Then a cgroup elsewhere with the same id is a helper's. If not, its processes were moved. */
 static bool runs_as_workload(const struct search *search, const char *id)
 {
+	struct ids ids = { 0 };
 	bool runs = false;
 
-	for (size_t i = 0; i < search->roster->count && !runs; i++) {
-		const struct kcgmap_workload *workload = search->roster->members[i].workload;
-		char *dir;
+	roster_find(search->roster, id, &ids);
+	for (size_t i = 0; i < ids.count && !runs; i++) {
+		const struct kcgmap_workload *workload;
 
-		if (!same_text(workload->container_id, id) || has_ended(workload))
+		if (kcgmap_describe(search->roster->map, ids.all[i], &workload))
 			continue;
-		dir = cgroup_dir(search->mount, workload->cgroup);
-		runs = !dir || is_running(dir);
-		free(dir);
+		if (same_text(workload->container_id, id) && !has_ended(workload)) {
+			char *dir = cgroup_dir(search->mount, workload->cgroup);
+
+			runs = !dir || is_running(dir);
+			free(dir);
+		}
+		kcgmap_release(workload);
 	}
+	free(ids.all);
 	return runs;
 }
 
@@ -140,6 +146,22 @@ size_t strays_find(const struct roster *roster, const struct node *node, struct 
 	free(search.first_cgroup);
 	free(tree.mount_dir);
 	return count;
+}
+
+bool strays_are_likely(const struct roster *roster, const struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->changed_keys.count; i++) {
+		const char *id = catalog->changed_keys.entries[i]->key;
+		struct ids ids = { 0 };
+
+		if (!catalog_may_lack_pod(catalog, id))
+			continue;
+		roster_find(roster, id, &ids);
+		free(ids.all);
+		if (!ids.count)
+			return true;
+	}
+	return false;
 }
 
 void strays_mark(const struct dict *paths, struct kcgmap *map,

@@ -16,6 +16,9 @@
 size_t strays_find(const struct roster *roster, const struct node *node, struct catalog *catalog,
 		   struct dict *paths, char **message);
 
+/* Whether a source has just told of a container that may be one, or may start as one. */
+bool strays_are_likely(const struct roster *roster, const struct catalog *catalog);
+
 /* Call @mark for each hierarchy's cgroup at one of @paths for which @map doesn't say so yet. */
 void strays_mark(const struct dict *paths, struct kcgmap *map,
 		 void (*mark)(uint32_t hierarchy, uint64_t id, void *context), void *context);

@@ -202,7 +202,8 @@ static int procfs_take_change(struct kcg_backend *b)
 static int procfs_get_stats(struct kcg_backend *b, struct kcgmap_stats *stats)
 {
 	struct kcg_procfs *p = to_procfs(b);
-	int err = kcg_scan(p);
+	/* While events are followed, take_change() does the scanning. */
+	int err = p->events.epoll_fd < 0 ? kcg_scan(p) : kcg_refresh(p);
 
 	for (size_t i = 0; i < p->nr_entries; i++)
 		stats->ended += !!(p->entries[i].workload->flags & KCGMAP_WORKLOAD_ENDED);

@@ -11,6 +11,8 @@
 
 /* The facts of undecided places take at most about 5 MiB. */
 #define MAX_UNDECIDED 16384
+/* The names file gets any more from its next walk of the tree. */
+#define MAX_OTHERS 1024
 
 static uint32_t entry_index(uint64_t cgroup, unsigned int probe)
 {
@@ -204,15 +206,21 @@ static int64_t classify(struct facts *facts, const struct fact *cgroup, enum kcg
 	workloads->nr_overflows += answer == -ENOSPC;
 	if (answer > 0)
 		note_workload(workloads->objects, cgroup->cgroup, *rank);
+	if (answer >= 0 && whole && cgroup->cgroup != sighting.cgroup &&
+	    facts->others.count < MAX_OTHERS &&
+	    find_entry(workloads->objects, cgroup->cgroup, -1) < 0 &&
+	    !dict_find(&facts->others, &cgroup->cgroup, sizeof(cgroup->cgroup)))
+		strcpy(dict_get(&facts->others, &cgroup->cgroup, sizeof(cgroup->cgroup),
+				strlen(path) + 2),
+		       *path ? path : "/");
 	store_entry(workloads, cgroup, answer, cgroup->owner || sighting.creator);
 	return answer;
 }
 
 static int64_t answer_for_place(struct facts *facts, const struct draft *draft)
 {
-	const struct kcg_nodes *nodes = &facts->workloads->objects->state->nodes;
 	enum kcg_rank best = KCG_RANK_NO_POD;
-	unsigned int known_before = nodes->host;
+	unsigned int known_before = facts->workloads->objects->state->nodes.host;
 	int64_t result = 0;
 
 	for (size_t i = 0; i < draft->count; i++) {
@@ -233,7 +241,9 @@ static int64_t answer_for_place(struct facts *facts, const struct draft *draft)
 		}
 	}
 	/* The node's first pod, in one hierarchy, may decide the cgroup in another. */
-	return nodes->host == known_before ? result : answer_for_place(facts, draft);
+	if (facts->workloads->objects->state->nodes.host != known_before)
+		return answer_for_place(facts, draft);
+	return result;
 }
 
 /* Give the place in @slot, which was first seen at @ns, its @answer. */
@@ -297,6 +307,7 @@ static void add_to_place(struct facts *facts, const struct fact *fact)
 	struct draft *draft = &facts->drafts[fact->slot];
 	int64_t answer;
 
+	facts->nr_taken++;
 	if (!fact->serial)
 		draft->count = 0;
 	if (fact->kind != FACT_PLACE) {
@@ -367,6 +378,7 @@ void facts_mark_stray(struct facts *facts, uint64_t cgroup)
 void facts_close(struct facts *facts)
 {
 	ring_buffer__free(facts->ring);
+	dict_clear(&facts->others, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(facts->drafts); i++)
 		free(facts->drafts[i].facts);
 }

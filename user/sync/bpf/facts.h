@@ -16,6 +16,7 @@ struct facts {
 	struct workloads *workloads;
 	struct ring_buffer *ring;
 	struct draft drafts[FIRST_NODE_WORKLOAD];
+	struct dict others; /* by key, the paths of new cgroups that are no workload's own */
 	unsigned int budget;
 	bool must_check_cgroups; /* some workloads may have ended unseen */
 	size_t nr_undecided; /* facts, in all drafts */
@@ -24,6 +25,7 @@ struct facts {
 	/* The place whose new workload can't be written yet. Later facts wait in the ring. */
 	bool is_held_up;
 	struct fact held;
+	uint64_t nr_taken; /* of the facts about places */
 	uint64_t nr_gaps; /* places whose facts were incomplete */
 	uint64_t nr_overtaken; /* places that are older than their workload */
 };

@@ -74,9 +74,9 @@ static bool take_facts_and_serve(struct table_keeper *keeper, bool has_readers)
 	facts_take(&keeper->facts);
 	if (count)
 		upkeep_mend_races(&keeper->upkeep, &keeper->facts);
-	while (count--) {
-		send_table(readers[count], keeper->objects.fds[MAP_TABLE], -keeper->workloads.err);
-		close(readers[count]);
+	for (int i = 0; i < count; i++) {
+		send_table(readers[i], keeper->objects.fds[MAP_TABLE], -keeper->workloads.err);
+		close(readers[i]);
 	}
 	return can_accept;
 }
@@ -353,9 +353,11 @@ void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload
 	pthread_mutex_unlock(&keeper->lock);
 }
 
-void table_keeper_flush(struct table_keeper *keeper)
+void table_keeper_flush(struct table_keeper *keeper, struct dict *others)
 {
 	pthread_mutex_lock(&keeper->lock);
+	*others = keeper->facts.others;
+	keeper->facts.others = (struct dict){};
 	if (keeper->has_new_stray)
 		upkeep_doubt_host(&keeper->upkeep, &keeper->facts);
 	keeper->has_new_stray = false;

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 
+#include "base/dict.h"
 #include "kcgmap.h"
 #include "nodes.h"
 
@@ -50,6 +51,7 @@ void table_keeper_set_layout(struct table_keeper *keeper, const char *root, enum
 void table_keeper_mark_stray(uint32_t hierarchy, uint64_t id, void *context);
 /* Replace a description. Readers see that after the flush, or once it can be written. */
 void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload *description);
-void table_keeper_flush(struct table_keeper *keeper);
+/* Also hand over, by their keys, the paths of the new cgroups that are no workload's own. */
+void table_keeper_flush(struct table_keeper *keeper, struct dict *others);
 
 #endif /* KCG_BPF_KEEPER_H */

@@ -14,7 +14,6 @@
 #include "shared/bpf_files.h"
 #include "shared/clock.h"
 #include "sync/bpf/outlet.h"
-#include "sync/strays.h"
 #include "sync/replace.h"
 #include "uapi/kcgmap.h"
 
@@ -67,7 +66,6 @@ static void set_reason(struct table_outlet *outlet, const struct whereabouts *wh
 
 static void stop(struct table_outlet *outlet, bool remove)
 {
-	roster_close(&outlet->roster);
 	if (outlet->keeper)
 		table_keeper_stop(outlet->keeper, remove);
 	outlet->keeper = NULL;
@@ -80,12 +78,6 @@ static void start(struct table_outlet *outlet, const struct whereabouts *where)
 	bool may_pass = err == -ENOSPC || err == -ENOMEM || err == -EMFILE || err == -ENFILE;
 
 	outlet->retry_due = now_ms() + (err && !may_pass ? RETRY_MS : SOON_MS);
-	if (outlet->keeper &&
-	    !(outlet->roster.map = kcg_open_for_workloads(where->options.dir, 0))) {
-		set_error(&error, 0, "can't read the table back: %s; see 'kcgmap doctor'",
-			  strerror(errno));
-		stop(outlet, false);
-	}
 	if (outlet->keeper) {
 		unlink(where->reason_file);
 		log_msg("keeping the table with BPF until the module is loaded");
@@ -146,51 +138,6 @@ void table_outlet_update(struct table_outlet *outlet, const struct node *node)
 	free(error);
 }
 
-bool table_outlet_has_news(struct table_outlet *outlet)
-{
-	if (!outlet->keeper)
-		return false;
-	/* Only to empty the descriptor: the roster asks what has changed. */
-	kcgmap_wait(outlet->roster.map, 0);
-	roster_update(&outlet->roster, false);
-	return outlet->roster.changed;
-}
-
-void table_outlet_name(struct table_outlet *outlet, const struct node *node,
-		       struct catalog *catalog, const struct dict *strays)
-{
-	struct roster *roster = &outlet->roster;
-	char *problem;
-
-	if (!outlet->keeper)
-		return;
-	table_keeper_set_layout(outlet->keeper, node->settings.value[SET_NODE_CGROUP],
-				node->layout);
-	if (outlet->node_changed && roster_update(roster, true) >= 0)
-		outlet->node_changed = false;
-	roster_recall(roster, catalog);
-	roster_judge(roster, node, catalog);
-	problem = node_problem(node);
-	for (size_t i = 0; !problem && i < roster->count; i++) {
-		struct kcgmap_workload merged;
-
-		if (member_merge(&roster->members[i], &merged))
-			table_keeper_name(outlet->keeper, &merged);
-	}
-	strays_mark(strays, roster->map, table_keeper_mark_stray, outlet->keeper);
-	table_keeper_flush(outlet->keeper);
-	for (size_t i = 0; i < roster->count; i++)
-		roster_refresh(roster, &roster->members[i]);
-	if (!problem && roster_update(roster, false) >= 0)
-		roster_retire(roster);
-	free(problem);
-}
-
-int table_outlet_fd(const struct table_outlet *outlet)
-{
-	return outlet->keeper ? kcgmap_get_event_fd(outlet->roster.map) : -1;
-}
-
 void table_outlet_close(struct table_outlet *outlet, const struct settings *settings)
 {
 	struct whereabouts where;
@@ -220,21 +167,16 @@ int table_remove(const struct settings *settings, char **error)
 	return err;
 }
 
-bool table_is_served(const struct settings *settings, struct kcgmap_stats *stats, char **reason)
+char *table_diagnose(const struct settings *settings, const struct kcgmap *map)
 {
+	int err = kcgmap_get_table_error(map);
 	struct whereabouts where;
-	struct kcgmap *map;
-	int err;
 
 	locate(&where, settings);
-	map = kcg_open_for_workloads(where.options.dir, 0);
-	err = map ? kcgmap_get_table_error(map) ?: kcgmap_get_stats(map, stats, sizeof(*stats)) :
-		    -errno;
-	if (err)
-		*reason = err == -ENOENT ? file_read("%s", where.reason_file) :
-					   xstrdup(explain_table_error(err));
-	else if (kcg_table_trouble(map))
-		*reason = describe_trouble(where.options.dir, kcg_table_trouble(map));
-	kcgmap_close(map);
-	return !err;
+	if (kcgmap_get_backend(map) == KCGMAP_BACKEND_BPF)
+		return kcg_table_trouble(map) ?
+			       describe_trouble(where.options.dir, kcg_table_trouble(map)) :
+			       NULL;
+	return err && err != -ENOENT ? xstrdup(explain_table_error(err)) :
+				       file_read("%s", where.reason_file);
 }

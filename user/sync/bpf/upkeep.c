@@ -50,6 +50,7 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 	uint32_t slot;
 
 	upkeep->troubles = count_troubles(upkeep, facts);
+	upkeep->may_be_short = true;
 	for (slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++) {
 		waited[slot] = objects->slots[slot] == -EAGAIN;
 		if (objects->slots[slot] == -ENOSPC && workloads->has_room_again)
@@ -141,9 +142,9 @@ static int by_worth(const void *a, const void *b)
 /*
  * When less than a quarter of the slots from @first to @end is free, retire an eighth.
  * No place with a live thread is taken. Those that no word leads to go first, then those
- * outside pods, then the oldest.
+ * outside pods, then the oldest. Return: whether slots were short.
  */
-static void retire_some(struct facts *facts, uint32_t first, uint32_t end)
+static bool retire_some(struct facts *facts, uint32_t first, uint32_t end)
 {
 	struct objects *objects = facts->workloads->objects;
 	uint32_t nr_free = 0, nr_retired = 0, slot;
@@ -154,10 +155,10 @@ static void retire_some(struct facts *facts, uint32_t first, uint32_t end)
 		nr_retired += objects->slots[slot] == -ESTALE;
 	}
 	if (nr_free >= (end - first) / 4)
-		return;
+		return false;
 	sweep(facts);
 	if (facts->is_held_up)
-		return;
+		return true;
 	candidates = xcalloc(FIRST_NODE_WORKLOAD, sizeof(*candidates));
 	for (slot = first; slot < end; slot++)
 		candidates[slot].slot = slot;
@@ -179,6 +180,7 @@ static void retire_some(struct facts *facts, uint32_t first, uint32_t end)
 	if (nr_retired)
 		objects->state->retired_ns = objects_clock(objects);
 	free(candidates);
+	return true;
 }
 
 static void expire_word(struct objects *objects, uint32_t tid, int64_t word, void *unused)
@@ -232,9 +234,10 @@ void upkeep_round(struct upkeep *upkeep, struct facts *facts)
 		return;
 	if (touched && objects_clock(workloads->objects) - state->retired_ns >= GRACE_NS)
 		free_retired(workloads->objects);
-	if (!state->retired_ns) {
-		retire_some(facts, FIRST_USER_PLACE, FIRST_NODE_PLACE);
-		retire_some(facts, FIRST_NODE_PLACE, FIRST_NODE_WORKLOAD);
+	if (!state->retired_ns && (upkeep->may_be_short || upkeep->counted_at != facts->nr_taken)) {
+		upkeep->counted_at = facts->nr_taken;
+		upkeep->may_be_short = retire_some(facts, FIRST_USER_PLACE, FIRST_NODE_PLACE);
+		upkeep->may_be_short |= retire_some(facts, FIRST_NODE_PLACE, FIRST_NODE_WORKLOAD);
 	}
 	upkeep->nr_skipped = objects_nr_skipped(workloads->objects);
 	if (count_troubles(upkeep, facts) != upkeep->troubles || workloads->has_room_again ||
@@ -248,7 +251,9 @@ void upkeep_round(struct upkeep *upkeep, struct facts *facts)
 		 */
 		sweep(facts);
 		upkeep->must_mend = facts->is_held_up;
-	} else if (!(++upkeep->rounds % ROUNDS_PER_CHECK)) {
+	} else if (!(++upkeep->rounds % ROUNDS_PER_CHECK) &&
+		   upkeep->checked_at != facts->nr_taken) {
+		upkeep->checked_at = facts->nr_taken;
 		/* A cgroup's removal can overtake the facts of a thread that has just left it. */
 		facts_take(facts);
 		workloads_check_cgroups(workloads);

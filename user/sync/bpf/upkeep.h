@@ -11,6 +11,9 @@ struct upkeep {
 	uint64_t nr_mendings;
 	uint64_t troubles; /* the sum of all counts of lost events, at the last mending */
 	uint64_t races_swept;
+	/* The count of facts at the last count of free slots, and at the last check of cgroups. */
+	uint64_t counted_at, checked_at;
+	bool may_be_short; /* of slots, though no fact has come since they were counted */
 	unsigned int rounds;
 	bool must_mend; /* a sweep was cut short */
 };

@@ -51,6 +51,6 @@ void table_keeper_name(struct table_keeper *keeper, const struct kcgmap_workload
 {
 }
 
-void table_keeper_flush(struct table_keeper *keeper)
+void table_keeper_flush(struct table_keeper *keeper, struct dict *others)
 {
 }

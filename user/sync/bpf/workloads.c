@@ -62,19 +62,15 @@ static void add_row(struct kcg_names *rows, const struct table_record *record,
 
 static int write_rows(const char *path, gid_t group, struct kcg_names *rows)
 {
-	char *text = NULL;
-	size_t len;
-	FILE *out = open_memstream(&text, &len);
-	int err;
+	struct replacement next;
+	int err = replacement_open(&next, path, group);
 
-	if (!out)
-		return -errno;
+	if (err)
+		return err;
 	qsort(rows->workloads, rows->nr_workloads, sizeof(*rows->workloads), kcg_compare_workloads);
 	qsort(rows->cgroups, rows->nr_cgroups, sizeof(*rows->cgroups), kcg_compare_cgroups);
-	kcg_names_print(rows, out);
-	err = fclose(out) ? -ENOMEM : replace_file(path, group, text);
-	free(text);
-	return err;
+	kcg_names_print(rows, next.file);
+	return replacement_finish(&next, path);
 }
 
 static void log_change(struct workloads *workloads, int64_t id)

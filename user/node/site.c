@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "base/str.h"
 #include "classify.h"
-#include "node/place.h"
+#include "node/site.h"
 #include "shared/util.h"
 
 /* Where the last segment of the first @len bytes of @path starts, with its slash. */
@@ -26,7 +26,7 @@ static bool ends_in_slice_above(const char *path, size_t len, const char *pod)
 }
 
 /* The length of what comes before the kubelet's tree in @path. */
-static size_t find_tree(const char *path, const struct kcg_identity *id, enum place_form form)
+static size_t find_tree(const char *path, const struct kcg_identity *id, enum site_form form)
 {
 	unsigned int levels = id->depth;
 	size_t len = parent_len(path, id->pod_len);
@@ -87,47 +87,47 @@ bool is_delegated(const char *prefix)
 	return find_container_id(prefix);
 }
 
-static enum place_kind judge(const struct node *node, const struct place *place, uint32_t creator)
+static enum site_kind judge(const struct node *node, const struct site *site, uint32_t creator)
 {
 	const char *root = node->settings.value[SET_CGROUP_ROOT];
-	char *prefix = xstrndup(place->prefix, place->prefix_len);
-	enum place_kind kind = PLACE_ELSEWHERE;
+	char *prefix = xstrndup(site->prefix, site->prefix_len);
+	enum site_kind kind = SITE_ELSEWHERE;
 
-	if (!strcmp(prefix, root) || is_slice_of(prefix, root) || place->form == FORM_BARE)
-		kind = PLACE_EXPECTED;
+	if (!strcmp(prefix, root) || is_slice_of(prefix, root) || site->form == FORM_BARE)
+		kind = SITE_EXPECTED;
 	else if (is_delegated(prefix))
-		kind = PLACE_NESTED;
+		kind = SITE_NESTED;
 	free(prefix);
 	/* Only the node can write where its pods belong, so there the creator needn't be known. */
-	if (kind == PLACE_NESTED || !creator || creator == node->owner ||
-	    (creator == UINT32_MAX && kind == PLACE_EXPECTED))
+	if (kind == SITE_NESTED || !creator || creator == node->owner ||
+	    (creator == UINT32_MAX && kind == SITE_EXPECTED))
 		return kind;
-	return PLACE_USER_MADE;
+	return SITE_USER_MADE;
 }
 
-struct place place_of(const struct node *node, const struct kcgmap_workload *workload)
+struct site site_of(const struct node *node, const struct kcgmap_workload *workload)
 {
 	const char *top = node->settings.value[SET_NODE_CGROUP], *cgroup = workload->cgroup;
 	const char *path = top && cgroup ? kcg_path_below(cgroup, top) : NULL;
-	struct place place = { .kind = PLACE_OUTSIDE, .prefix = path };
+	struct site site = { .kind = SITE_OUTSIDE, .prefix = path };
 	struct kcg_identity id;
 
 	if (!path)
-		return place;
+		return site;
 	if (kcg_classify(path, strlen(path), &id)) {
-		place.form = id.systemd ? FORM_SYSTEMD : FORM_CGROUPFS;
+		site.form = id.systemd ? FORM_SYSTEMD : FORM_CGROUPFS;
 		if (id.systemd && path[id.uid + id.uid_len + strlen(".slice")] == ':')
-			place.form = FORM_COLON;
-		place.prefix_len = find_tree(path, &id, place.form);
+			site.form = FORM_COLON;
+		site.prefix_len = find_tree(path, &id, site.form);
 	} else if (kcg_classify(cgroup, strlen(cgroup), &id)) {
 		/* --node-cgroup points into the kubelet's tree, so nothing comes between. */
-		place.form = id.systemd ? FORM_SYSTEMD : FORM_CGROUPFS;
+		site.form = id.systemd ? FORM_SYSTEMD : FORM_CGROUPFS;
 	} else if (kcg_classify_bare(path, strlen(path), 0, &id)) {
-		place.form = FORM_BARE;
+		site.form = FORM_BARE;
 	} else {
-		place.kind = PLACE_NESTED;
-		return place;
+		site.kind = SITE_NESTED;
+		return site;
 	}
-	place.kind = judge(node, &place, workload->creator_uid);
-	return place;
+	site.kind = judge(node, &site, workload->creator_uid);
+	return site;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "sync/retired.h"
+#include "sync/shelf.h"
 #include "base/alloc.h"
 #include "shared/util.h"
 #include "shared/workload.h"
@@ -19,7 +19,7 @@ static void *get(struct dict *dict, const char *key, size_t size)
 	return dict_get(dict, &hash, sizeof(hash), size);
 }
 
-static void append(struct ids *ids, int64_t id)
+void ids_add(struct ids *ids, int64_t id)
 {
 	int64_t *slot = kcg_grow(&ids->all, ids->count++, sizeof(*slot));
 
@@ -28,7 +28,7 @@ static void append(struct ids *ids, int64_t id)
 	*slot = id;
 }
 
-void retired_add(struct retired *retired, const char *key, int64_t id)
+void shelf_add(struct shelf *shelf, const char *key, int64_t id)
 {
 	struct ids *ids;
 	size_t place;
@@ -36,36 +36,36 @@ void retired_add(struct retired *retired, const char *key, int64_t id)
 	if (!key)
 		return;
 	/* They are kept rising, and mostly come in that order. */
-	ids = get(&retired->by_key, key, sizeof(*ids));
+	ids = get(&shelf->by_key, key, sizeof(*ids));
 	for (place = ids->count; place && ids->all[place - 1] > id;)
 		place--;
 	if (place && ids->all[place - 1] == id)
 		return;
-	append(ids, id);
+	ids_add(ids, id);
 	memmove(&ids->all[place + 1], &ids->all[place], (ids->count - 1 - place) * sizeof(id));
 	ids->all[place] = id;
-	retired->count++;
+	shelf->count++;
 }
 
-void retired_set_home(struct retired *retired, const char *pod_uid, int64_t id)
+void shelf_set_home(struct shelf *shelf, const char *pod_uid, int64_t id)
 {
-	*(int64_t *)get(&retired->homes, pod_uid, sizeof(id)) = id;
+	*(int64_t *)get(&shelf->homes, pod_uid, sizeof(id)) = id;
 }
 
-void retired_find(const struct retired *retired, const char *key, struct ids *found)
+void shelf_find(const struct shelf *shelf, const char *key, struct ids *found)
 {
-	const struct ids *ids = find(&retired->by_key, key);
+	const struct ids *ids = find(&shelf->by_key, key);
 
 	for (size_t i = 0; ids && i < ids->count; i++)
-		append(found, ids->all[i]);
+		ids_add(found, ids->all[i]);
 }
 
-void retired_find_home(const struct retired *retired, const char *pod_uid, struct ids *found)
+void shelf_find_home(const struct shelf *shelf, const char *pod_uid, struct ids *found)
 {
-	const int64_t *id = find(&retired->homes, pod_uid);
+	const int64_t *id = find(&shelf->homes, pod_uid);
 
 	if (id)
-		append(found, *id);
+		ids_add(found, *id);
 }
 
 static void release_ids(void *ids)
@@ -73,9 +73,9 @@ static void release_ids(void *ids)
 	free(((struct ids *)ids)->all);
 }
 
-void retired_free(struct retired *retired)
+void shelf_free(struct shelf *shelf)
 {
-	dict_clear(&retired->by_key, release_ids);
-	dict_clear(&retired->homes, NULL);
-	retired->count = 0;
+	dict_clear(&shelf->by_key, release_ids);
+	dict_clear(&shelf->homes, NULL);
+	shelf->count = 0;
 }
