@@ -2,6 +2,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -257,9 +258,16 @@ static void finish_place(struct facts *facts, uint32_t slot, uint64_t ns, int64_
 	 * this place's words, which readers take for stale until a sweep has rewritten them.
 	 */
 	facts->nr_overtaken += answer > word_at(ns, slot);
-	/* A slot that no longer waits has been made stale meanwhile, and must stay so. */
+	/*
+	 * A slot that no longer waits has been made stale meanwhile, and must stay so. A move
+	 * does that only while there is a claim, so keep claims away until the slot is filled.
+	 */
+	__atomic_store_n(&objects->state->is_filling, 1, __ATOMIC_SEQ_CST);
+	while (__atomic_load_n(&objects->state->nr_claims, __ATOMIC_SEQ_CST))
+		sched_yield();
 	if (objects->slots[slot] == -EAGAIN)
 		set_slot(objects, slot, answer);
+	__atomic_store_n(&objects->state->is_filling, 0, __ATOMIC_SEQ_CST);
 	if (draft->undecided)
 		facts->nr_undecided -= draft->count;
 	free(draft->facts);

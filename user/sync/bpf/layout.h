@@ -97,6 +97,7 @@ struct shared_state {
 	__u64 nr_ring_full;
 	__u64 nr_no_slot;
 	__u64 nr_races; /* a thread kept changing while its word was written */
+	__u64 is_filling; /* the daemon is giving a slot its answer, so no exec may claim */
 	__u64 nr_claims; /* no less than the entries of the map of claims */
 	__u8 occupied[NR_SLOTS]; /* a sweep has found a live thread there */
 	__u8 retired[NR_SLOTS]; /* waits to be freed */

@@ -368,11 +368,13 @@ static __always_inline bool change_claimed_word(struct shared_state *state, __u6
 {
 	bool stands = false;
 
-	/* The daemon could fill a pending slot just after a move had made it stale. */
-	if (context != IN_SWEEP && answer_of(place) == -EAGAIN)
+	/* The daemon must not fill a pending slot just after a move has made it stale. */
+	if (context != IN_SWEEP && ONCE(state->is_filling))
 		return false;
 	__sync_fetch_and_add(&state->nr_claims, 1);
-	if (!bpf_map_update_elem(&claims, &tid, &place, BPF_NOEXIST)) {
+	full_barrier(state);
+	if ((context == IN_SWEEP || !ONCE(state->is_filling)) &&
+	    !bpf_map_update_elem(&claims, &tid, &place, BPF_NOEXIST)) {
 		full_barrier(state);
 		stands = has_id((void *)task, tid) && place_of(task, context) == place;
 		if (stands)
