@@ -136,8 +136,9 @@ static void report(void)
 			   board->moves, board->kept, board->lost));
 	}
 	if (on_bpf)
-		result(is_mostly_known(&board->live) && is_mostly_known(&board->rows),
-		       fmt("at most %d%% of present threads and of rows are not known",
+		result(is_mostly_known(&board->live) &&
+			       (!cg_has_v2 || is_mostly_known(&board->rows)),
+		       fmt("at most %d%% of present threads, and on v2 of rows, are not known",
 			   MAX_UNKNOWN_PERCENT));
 	if (on_bpf)
 		result(board->settled && board->unknown_when_settled * 100 <= board->settled,

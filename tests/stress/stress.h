@@ -82,7 +82,7 @@ void run_sampler(unsigned int unused);
 void run_text_reader(unsigned int unused);
 void run_daemons(unsigned int unused);
 
-/* bpf.c. Of present threads, and of rows, at most this share may be "not known". */
+/* bpf.c. Of present threads, and on v2 of rows, at most this share may be "not known". */
 #define MAX_UNKNOWN_PERCENT 10
 int64_t lookup_when_settled(pid_t tid);
 void run_list_reader(unsigned int unused);
