@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: tests/abi/check.sh [--record]
 #
-# Checks that every fact in tests/abi/released still holds, then breaks the interface in each
-# way to show that the check notices. --record adds what is new; it never removes a line.
+# Checks that every fact in tests/abi/released still holds and that none is missing there, then
+# breaks the interface in each way to show that the check notices. --record adds what is new; it
+# never removes a line.
 set -uo pipefail
 # shellcheck source=tests/lib.sh
 . "${0%/*}/../lib.sh"
@@ -23,15 +24,18 @@ holds() { # NAME DESCRIBE-ARGUMENT...
 	! grep -vxFf "$WORK/$1" "$RELEASED/$1"
 }
 
-guard() { # NAME DESCRIBE-ARGUMENT...
-	local new
+# Prints the facts of the last holds() that nothing guards.
+unrecorded() { # NAME
+	grep -vxFf "$RELEASED/$1" "$WORK/$1"
+}
 
+guard() { # NAME DESCRIBE-ARGUMENT...
 	if [ -n "$RECORD" ]; then
+		touch "$RELEASED/$1"
 		describe "${@:2}" | sort -uV -o "$RELEASED/$1" "$RELEASED/$1" -
 	fi
 	check "$1: nothing released has changed or gone" holds "$@" || return
-	new=$(grep -vxFf "$RELEASED/$1" "$WORK/$1")
-	[ -z "$new" ] || note "not guarded until you run tests/abi/check.sh --record:" "$new"
+	check_eq "$1: all of it is recorded, as tests/abi/check.sh --record does" '' "$(unrecorded "$1")"
 }
 
 catches() { # WHAT LOST-FACT-REGEX NAME DESCRIBE-ARGUMENT...
@@ -91,6 +95,7 @@ break_headers() {
 	allows_edit "a new attribute" $uapi 's/^\t__KCGMAP_A_COUNT/\tKCGMAP_A_NEW,\n&/'
 	allows_edit "a new last column" $uapi 's/\\tcgroup\\n/\\tcgroup\\tnew\\n/'
 	allows_edit "a new function" kcgmap.h 's/^const char \*kcgmap_version.*/&\nint kcgmap_new(void);/'
+	check_match "but wants it recorded" 'kcgmap_new' "$(unrecorded headers-64)"
 }
 
 break_library() {
@@ -110,10 +115,16 @@ break_module() {
 	catches "a renamed module parameter" 'parameter gid' module module "$WORK/kcgmap.ko"
 }
 
-break_command() { # COMMAND WHAT LOST-FACT-REGEX FILTER
-	printf '#!/bin/sh\n"%s" "$@" | %s\n' "$TOP/kcgmap" "$4" >"$WORK/kcgmap"
+break_command() { # WHAT LOST-FACT-REGEX FILTER
+	printf '#!/bin/sh\n"%s" "$@" | %s\n' "$TOP/kcgmap" "$3" >"$WORK/kcgmap"
 	chmod +x "$WORK/kcgmap"
-	catches "$2" "$3" "$1" "$1" "$WORK/kcgmap"
+	catches "$1" "$2" commands commands "$WORK/kcgmap"
+}
+
+break_copy() { # WHAT LOST-FACT-REGEX NAME DIR SED-SCRIPT
+	cp -r "$TOP/$4" "$WORK/copy-of-$3"
+	find "$WORK/copy-of-$3" -type f -exec sed -i "$5" {} +
+	catches "$1" "$2" "$3" "$3" "$WORK/copy-of-$3"
 }
 
 case $* in
@@ -132,19 +143,19 @@ guard headers-64 headers "$TOP/include" 64
 guard headers-32 headers "$TOP/include" 32
 guard library library "$TOP/libkcgmap.so"
 guard module module "$MODULE"
-guard classify classify "$TOP/kcgmap"
+guard commands commands "$TOP/kcgmap"
+guard outputs outputs
+guard go go "$TOP/go"
+guard chart chart "$TOP/packaging/chart"
 check_eq "the module's structures have one layout for 32 and 64 bits" \
 	"$(uapi_layout 64)" "$(uapi_layout 32)"
 
 break_headers
 break_library
 break_module
-break_command classify "a column that goes from classify" 'column 2' 'cut -f1,3'
-
-if "$TOP/kcgmap" lookup $$ &>/dev/null; then
-	guard lookup lookup "$TOP/kcgmap"
-	break_command lookup "a renamed JSON key" 'key pod_uid' 'sed s/pod_uid/uid/'
-else
-	skip "lookup's keys and columns" "this process can't be looked up here, as in a container"
-fi
+break_command "a column that goes from classify" 'classify column 2' 'cut -f1,3'
+break_command "a renamed JSON key" 'key events.rows.pod_uid' 'sed s/pod_uid/uid/'
+break_command "a renamed option" 'perf report --no-labels' 'sed s/--no-labels/--bare/'
+break_copy "a renamed Go method" LookupAt go go 's/LookupAt/LookupWhen/g'
+break_copy "a renamed value of the chart" 'value hostPID' chart packaging/chart 's/hostPID/pids/'
 finish

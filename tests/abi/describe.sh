@@ -1,13 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: tests/abi/describe.sh headers INCLUDE-DIR BITS | library FILE | module FILE
-#        tests/abi/describe.sh classify PROGRAM | lookup PROGRAM
+#        tests/abi/describe.sh commands PROGRAM | outputs | go DIR | chart DIR
 #
 # Prints what others may rely on, one fact to a line, such that whatever breaks them changes or
 # removes a line, and a compatible addition only adds lines.
 set -euo pipefail
 export LC_ALL=C
 PATH=$PATH:/usr/sbin:/sbin
+TESTS=$(cd "${0%/*}/.." && pwd)
+# shellcheck source=tests/abi/shapes.sh
+. "$TESTS/abi/shapes.sh"
 
 # These carry their size, or only we allocate them. The size of any other structure is a fact.
 GROWING='^kcgmap_(header|ioc_.*|workload|stats)$'
@@ -87,15 +90,57 @@ classify() { # PROGRAM
 		awk '{ print "classify column", NR, $1 }'
 }
 
-lookup() { # PROGRAM
-	"$1" lookup -o json $$ 2>/dev/null | jq -r 'keys[] | "lookup key \(.)"'
-	"$1" lookup -o wide $$ 2>/dev/null | head -n 1 | xargs -n 1 | awk '{ print "lookup column", NR, $1 }'
+# The options of a command, each marked if it takes a value, and then those of its subcommands.
+options() { # PROGRAM [COMMAND...]
+	local help subcommand
+
+	help=$("$@" --help)
+	sed -nE 's/^ {2,6}(-[^ ]+( [^ ]+)*).*/\1/p' <<<"$help" | awk -v command="kcgmap ${*:2}" '{
+		value = $NF ~ /^-/ ? "" : " VALUE"
+		for (i = 1; i <= NF; i++)
+			if (match($i, /^--?[A-Za-z][a-z-]*/))
+				print "option of", command, substr($i, 1, RLENGTH) value
+	}' | tr -s ' '
+	[[ $# = 1 || ${*:2} = perf ]] || return 0
+	sed -nE 's/^  ([a-z]+)  +[a-z].*/\1/p' <<<"$help" | while read -r subcommand; do
+		options "$@" "$subcommand"
+	done
+}
+
+commands() { # PROGRAM
+	local report=("$1" perf report -i "$TESTS/fixtures/perf/format-1.data" --by container --symbols=1)
+
+	classify "$1"
+	options "$1"
+	"${report[@]}" -o json 2>/dev/null | keys report
+	"${report[@]}" -o csv 2>/dev/null | columns report
+}
+
+outputs() {
+	"$TESTS/vm/run.sh" -- bash /kcgmap/tests/abi/outputs.sh | tr -d '\r' |
+		grep -E '^(metric |[a-z]+ (key|column) )' | sort -u
+}
+
+# The exported names of the Go package, with their types.
+go_package() { # DIR
+	(cd "$1" && go doc -all) | awk '
+		/^type .* struct \{/ { scope = $2 "." }
+		/^(\}|\))/ { scope = "" }
+		/^(func|type) / { sub(/ \{.*/, ""); print "go", $0 }
+		/^(const|var) [A-Z]/ { print "go", $2 }
+		/^\t[A-Z]/ { print "go", scope $1 (scope ? " " $2 : "") }'
+}
+
+chart() { # DIR
+	jq -r 'paths(objects) | select(.[-2] == "properties") | map(select(. != "properties") | tostring)
+		| "value \(join("."))"' "$1/values.schema.json"
 }
 
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
 case ${1-},$# in
-headers,3 | library,2 | module,2 | classify,2 | lookup,2) "$@" ;;
+headers,3 | library,2 | module,2 | commands,2 | outputs,1 | chart,2) "$@" ;;
+go,2) go_package "$2" ;;
 *)
 	sed -n '3,4s/^# //p' "$0" >&2
 	exit 2
