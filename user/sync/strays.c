@@ -34,8 +34,11 @@ static bool is_running(const char *dir)
 	return running;
 }
 
-/* Then a cgroup elsewhere with the same id is a helper's. If not, its processes were moved. */
-static bool runs_as_workload(const struct search *search, const char *id)
+/*
+ * Then the cgroup in @here is a helper's. If not, the container's processes were moved there. A
+ * workload in @here itself is left from an earlier setting, and has no threads any more.
+ */
+static bool runs_elsewhere(const struct search *search, const char *id, const char *here)
 {
 	struct ids ids = { 0 };
 	bool runs = false;
@@ -49,7 +52,7 @@ static bool runs_as_workload(const struct search *search, const char *id)
 		if (same_text(workload->container_id, id) && !has_ended(workload)) {
 			char *dir = cgroup_dir(search->mount, workload->cgroup);
 
-			runs = !dir || is_running(dir);
+			runs = !dir || (strcmp(dir, here) && is_running(dir));
 			free(dir);
 		}
 		kcgmap_release(workload);
@@ -95,7 +98,7 @@ static int visit(const struct kcg_visit *cgroup, void *context)
 	/* On a node without pod cgroups, these become workloads once the module is told so. */
 	bare = kcg_classify_bare(path, strlen(path), 0, &identity);
 	if ((bare && !setting_is_true(&search->node->settings, SET_CGROUPS_PER_QOS)) ||
-	    !is_running(cgroup->dir) || runs_as_workload(search, names->container_id))
+	    !is_running(cgroup->dir) || runs_elsewhere(search, names->container_id, cgroup->dir))
 		return KCG_WALK_SKIP;
 	dict_get_text(&search->ids, names->container_id, 0);
 	dict_get_text(search->paths, cgroup->path, 0);

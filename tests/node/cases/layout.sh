@@ -33,13 +33,18 @@ before_any_daemon() {
 	check_match "$LAYOUT: a container is not known until the node is" 'not classified yet' "$(answer "$pid")"
 }
 
-after_a_daemon_without_a_token() {
+after_the_daemon() {
+	[[ $LAYOUT != *noqos ]] ||
+		check_match "$LAYOUT: a thread that ended before the daemon is placed" '"pod":"burstable' "$(answer "$ended")"
+	stop_daemon
+	# This kubelet has a read-only port, so the files alone stand for a daemon without a token.
+	unload_module
+	load_module
+	KCGMAP_SOURCES=files kcgmap sync --once 2>>"$DAEMON_LOG"
 	check_match "$LAYOUT: labels that haven't come are null" '"pod":"burstable.*"labels":null' "$(answer "$pid")"
 	check_match "$LAYOUT: and a selector says so, with no row" "^kcgmap: no pods match.*lack of their pods' labels" \
 		"$(kcgmap pods -l 'app!=burstable' 2>&1)"
 	[[ $LAYOUT == *noqos ]] || return 0
-	check_match "$LAYOUT: a thread that ended before the daemon is placed" '"pod":"burstable' "$(answer "$ended")"
-	stop_daemon
 	kcgmap sync --once --cgroups-per-qos=true 2>>"$DAEMON_LOG"
 	check_match "$LAYOUT: with a wrong setting, containers are strays" 'shows no pod' "$(answer "$pid")"
 	unload_module
@@ -71,7 +76,7 @@ if [[ $LAYOUT == *mismatch ]]; then
 else
 	check_match "$LAYOUT: doctor says where the driver came from, and finds no problem" \
 		"cgroups +${LAYOUT%%-*}, .*cgroup-driver +$DRIVER +/var/lib/kubelet/config.yaml.*status 0$" "$doctor"
-	after_a_daemon_without_a_token
+	after_the_daemon
 fi
 stop_daemon
 unload_module
