@@ -66,6 +66,8 @@ kcgmap top -d 0.5 -c 1 -o json --by container >/tmp/top.json
 check_eq "an update keeps its rows and figures when it is merged" \
 	"$(jq -c 'del(.time, .node) | select(.rows[0].cpu_pressure_percent)' /tmp/top.json | grep . || echo none)" \
 	"$(kcgmap top -i /tmp/top.json -o json --by container | jq -c 'del(.time, .nodes, .rows[].nodes)')"
+check_eq "--cgroup samples nothing else" '["batch"]' \
+	"$(kcgmap top -d 0.5 -c 1 -o json --cgroup "$CG${JOB%/*}" | jq -c '[.rows[].namespace]')"
 check_eq 'short-lived processes have their comm, and rows their node' '["n1",["n1"],["bash","true"]]' \
 	"$(NODE_NAME=n1 kcgmap top -d 1.5 -c 1 -F 499 --by node,comm -n batch -o json |
 		jq -c '[.node, ([.rows[].node] | unique), ([.rows[].comm | values] | sort)]')"
