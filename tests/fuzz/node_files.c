@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "classify.h"
 #include "node/kubelet_config.h"
-#include "node/place.h"
+#include "node/site.h"
 #include "sync/records.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -47,13 +47,13 @@ static void read_flags(char *flags, const char *cgroup)
 {
 	const struct kcgmap_workload workload = { .cgroup = cgroup };
 	struct node node = { 0 };
-	struct place place;
+	struct site site;
 
 	kubelet_flags_offer(&node.settings, flags, "fuzz");
 	settings_offer(&node.settings, SET_NODE_CGROUP, "/", "fuzz");
 	settings_offer_defaults(&node.settings);
-	place = place_of(&node, &workload);
-	if (place.prefix_len > strlen(cgroup))
+	site = site_of(&node, &workload);
+	if (site.prefix_len > strlen(cgroup))
 		abort();
 	node_free(&node);
 }
