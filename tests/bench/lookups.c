@@ -192,7 +192,7 @@ static void rows_in_unused_hierarchy(struct samples *s)
 	struct stat root;
 	char *text;
 
-	mkdir(UNUSED_HIERARCHY, 0755);
+	must(!mkdir(UNUSED_HIERARCHY, 0755));
 	must(!mount("cgroup", UNUSED_HIERARCHY, "cgroup", 0, "freezer"));
 	text = read_file("/proc/self/cgroup");
 	must(text && !stat(UNUSED_HIERARCHY, &root));
@@ -201,7 +201,7 @@ static void rows_in_unused_hierarchy(struct samples *s)
 	for (size_t i = 0; i < s->count; i++)
 		s->cgroups[i] = root.st_ino;
 	sample_rows("_unused", s, (struct kcgmap_sample){ -1, -1, -1, 0 });
-	must(!umount(UNUSED_HIERARCHY) && eventually(has_only_v2()));
+	must(!umount(UNUSED_HIERARCHY) && !rmdir(UNUSED_HIERARCHY) && eventually(has_only_v2()));
 }
 
 static void rows_of_samples(struct samples *s)
