@@ -42,6 +42,7 @@ guest-tests: user $(GUEST_TESTS)
 node-files: user
 guest-files: node-files guest-tests $(GUEST)/bin/reader32
 test-objects: $(patsubst %.c,$(B)/obj/%.o,$(wildcard tests/unit/*.c tests/fuzz/*.c tests/guest/*.c))
+test-objects: $(patsubst %.c,$(B)/obj/%.o,$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 test-objects: $(GUEST_LIB_OBJS)
 
 # What the build generates is not source, and a fresh checkout doesn't have it.

@@ -104,9 +104,8 @@ static void measure_changes(const char *beside, unsigned int first_pod)
 	double watch, daemon;
 
 	start_programs();
-	/* The first also waits for both to have started. The daemon then shelves what has ended. */
+	/* The first also waits for both to have started. */
 	run_short_container(first_pod);
-	sleep(1);
 	watch = processor_time(WATCH);
 	daemon = processor_time(DAEMON);
 	for (unsigned int i = 1; i <= NR_SHORT; i++)

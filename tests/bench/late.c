@@ -143,7 +143,7 @@ static unsigned int pod_of_answer(int64_t answer)
 	return answer > 0 ? pod_of_path(described(answer)->cgroup) : 0;
 }
 
-static unsigned int by_sample(const struct cpu_sample *s)
+static unsigned int by_whole_sample(const struct cpu_sample *s)
 {
 	return pod_of_answer(
 		kcgmap_lookup_sample(map, s->tid, KCGMAP_HIERARCHY_PERF, s->cgroup, s->time_ns));
@@ -188,7 +188,7 @@ static struct {
 	unsigned int (*place)(const struct cpu_sample *sample);
 	size_t placed;
 } methods[] = {
-	{ "late_sample", by_sample, 0 },       { "late_thread", by_thread, 0 },
+	{ "late_sample", by_whole_sample, 0 }, { "late_thread", by_thread, 0 },
 	{ "late_proc", by_proc, 0 },	       { "late_walked", by_walked_map, 0 },
 	{ "late_watched", by_watched_map, 0 },
 };
@@ -280,7 +280,7 @@ int main(void)
 	/* Before the sampler and the map are opened, so that the pods inherit neither. */
 	start_pods();
 	map = kcgmap_open(KCGMAP_REQUIRE_MODULE);
-	sampler = sampler_open(SAMPLE_PERIOD, false);
+	sampler = sampler_open(SAMPLE_PERIOD, false, NULL);
 	watched.inotify_fd = inotify_init1(IN_CLOEXEC);
 	must(map && sampler && watched.inotify_fd >= 0);
 	must(!pthread_create(&watcher, NULL, watch_cgroups, NULL));

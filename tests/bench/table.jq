@@ -11,7 +11,7 @@ def spaces($count): [range($count) | " "] | join("");
 def left($width): . + spaces($width - length);
 def right($width): spaces($width - length) + .;
 def line: (.[0] | left(42)) + (.[1] | right(10)) + (.[2] | right(10)) + "  " + (.[3] | left(12))
-	+ (.[4] | right(9)) + "  " + (.[5] | left(13)) + .[6] | sub(" +$"; "");
+	+ (.[4] | right(9)) + "  " + (.[5] | left(17)) + .[6] | sub(" +$"; "");
 
 # A figure that doesn't depend on the size goes in the first column.
 def figure(size): first(.figures[] | select(.threads | size).value | number) // "";
