@@ -104,7 +104,7 @@ check_faults() {
 	local table
 
 	COUNTERS=("$(cgroup_of direct)/memory.stat")
-	record_pods faults.data direct 'load; sleep 2; unload' -e page-faults/period=1/ -e minor-faults/freq=99/
+	record_pods faults.data direct 'load; sleep 2; unload' -e page-faults/period=1/ -e minor-faults/freq=4999/
 	check_close "a pod's page faults are its memory.stat" "$(growth '$1 == "pgfault" { n = $2 }')" \
 		"$(period faults.data page-faults direct)" 10
 	table=$(period faults.data minor-faults direct)
