@@ -3,14 +3,12 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/str.h"
 #include "cgroupmap/set.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#include "sync/bpf/loading.h"
 
 /* The build makes these from programs/cgroupmap.bpf.c. */
 extern const unsigned char kcg_cgroupmap_object[];
@@ -62,10 +60,7 @@ int set_open(struct cgroup_set *set, int other_map, char **error)
 		return set_error(error, -ENOENT,
 				 "can't follow new cgroups without " KERNEL_BTF
 				 "; use a kernel built with CONFIG_DEBUG_INFO_BTF");
-	if (!getenv("KCGMAP_BPF_LOG"))
-		libbpf_set_print(NULL);
-	/* Linux 5.10 counts maps as locked memory. */
-	setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+	prepare_bpf_loading();
 	err = load(set, other_map);
 	if (err)
 		return set_error(

@@ -10,7 +10,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -18,9 +17,9 @@
 
 #include "base/alloc.h"
 #include "base/str.h"
+#include "sync/bpf/loading.h"
 #include "sync/bpf/objects.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define MAPPED_BYTES (TIDS_AT * sizeof(int64_t))
 /* The hash table of places, the queues and the programs take less than this together. */
 #define SMALL_OBJECTS_BYTES (3 << 20)
@@ -347,10 +346,7 @@ int objects_create(struct objects *objects, uint32_t group, char **error)
 		return set_error(error, -ENOENT,
 				 "the kernel has no BTF in " KERNEL_BTF
 				 "; use one built with CONFIG_DEBUG_INFO_BTF");
-	if (!getenv("KCGMAP_BPF_LOG"))
-		libbpf_set_print(NULL);
-	/* Linux 5.10 counts maps as locked memory. */
-	setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+	prepare_bpf_loading();
 	object = bpf_object__open_mem(kcg_bpf_object, kcg_bpf_object_size, NULL);
 	err = libbpf_get_error(object);
 	if (!err) {
