@@ -4,7 +4,6 @@ package kcgmap
 
 import (
 	"fmt"
-	"os"
 	"sort"
 	"strings"
 	"testing"
@@ -33,15 +32,8 @@ func readAs(file string) string {
 
 // The library's reader is held to the same cases, by tests/unit/names_fixture.c.
 func TestNamesFileCases(t *testing.T) {
-	text, err := os.ReadFile("../tests/fixtures/names-files.tsv")
-	if err != nil {
-		t.Fatal(err)
-	}
 	cases := 0
-	for _, line := range strings.Split(strings.TrimSpace(string(text)), "\n") {
-		if line[0] == '#' {
-			continue
-		}
+	for _, line := range fixtureLines(t, "names-files.tsv") {
 		cases++
 		if file, want, _ := strings.Cut(line, "\t"); readAs(file) != want {
 			t.Errorf("%s gives %s, not %s", file, readAs(file), want)

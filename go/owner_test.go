@@ -3,7 +3,6 @@
 package kcgmap
 
 import (
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,15 +11,8 @@ import (
 
 // The program's own rule is held to the same cases, by tests/unit/names.c.
 func TestTopOwner(t *testing.T) {
-	text, err := os.ReadFile("../tests/fixtures/top-owners.tsv")
-	if err != nil {
-		t.Fatal(err)
-	}
 	cases := 0
-	for _, line := range strings.Split(strings.TrimSpace(string(text)), "\n") {
-		if line[0] == '#' {
-			continue
-		}
+	for _, line := range fixtureLines(t, "top-owners.tsv") {
 		f := strings.Split(line, "\t")
 		minute, _ := strconv.ParseInt(f[3], 10, 64)
 		w := &Workload{LabelsCut: f[2] == "cut"}

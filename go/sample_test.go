@@ -4,8 +4,6 @@ package kcgmap
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 )
 
@@ -50,10 +48,6 @@ func (s *standIn) fixtureWord(name string, ns uint64) int64 {
 }
 
 func TestThreadOrCgroupFirst(t *testing.T) {
-	text, err := os.ReadFile("../tests/fixtures/samples.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
 	var (
 		s           *standIn
 		m, batched  *Map
@@ -62,13 +56,12 @@ func TestThreadOrCgroupFirst(t *testing.T) {
 		name, when  string
 		nrOfSamples int
 	)
-	for _, line := range strings.Split(string(text), "\n") {
+	for _, line := range fixtureLines(t, "samples.txt") {
 		is := func(format string, values ...any) bool {
 			_, err := fmt.Sscanf(line, format, values...)
 			return err == nil
 		}
 		switch {
-		case line == "" || line[0] == '#':
 		case line == "node":
 			ownNode(t)
 			s = newStandIn(t)
