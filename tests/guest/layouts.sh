@@ -175,15 +175,12 @@ no_qos() {
 	check_eq 'no pod cgroups, known from the bundles alone' "$POD_UID Burstable team/pod-1/app-1" \
 		"${ROW[*]:1:2} $NAMES"
 	sync_files --cgroups-per-qos=true
-	check 'the setting can be overridden' is_absent "$PID"
+	says 'the setting can be overridden, which makes the container a stray' 'shows no pod' \
+		kcgmap lookup -o json "$PID"
 	rmmod kcgmap
 	sync_files
 	says 'no pod cgroups and no module' "$POD_UID.*pod-1" kcgmap lookup -o json "$PID"
 	remove_node
-}
-
-is_absent() { # PID
-	! row_of "$1"
 }
 
 # Runs COMMAND as a kind node would: in namespaces of its own, with its own cgroup mount.
