@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# usage: tests/install/cluster.sh chart|chart-bpf|chart-module|plugin|service [ARGUMENT...]
+# usage: tests/install/cluster.sh chart|chart-bpf|chart-module|plugin|service|two-nodes [ARGUMENT...]
 #
 # Runs that case of tests/node/cases on a node with an API server, and brings along what it needs.
+# The images come from image.sh, or from the folder $KCGMAP_IMAGES if that is set.
 set -euo pipefail
 # shellcheck source=tests/vm/host.sh
 . "${0%/*}/../vm/host.sh"
@@ -12,7 +13,11 @@ bring_chart() { # IMAGE...
 
 	cp -r "$TOP/packaging/chart" "$SHARE"
 	for image; do
-		"$TOP/tests/install/image.sh" "$image" "$SHARE/$image.tar"
+		if [ -n "${KCGMAP_IMAGES:-}" ]; then
+			cp "$KCGMAP_IMAGES/$image.tar" "$SHARE"
+		else
+			"$TOP/tests/install/image.sh" "$image" "$SHARE/$image.tar"
+		fi
 	done
 	OPTIONS+=(-x "$("$TOP/tests/node/tool.sh" helm)")
 }
@@ -51,6 +56,24 @@ bring_headers() {
 	echo "$headers" >"$SHARE/headers.prefix"
 }
 
+fetch_veth() { # RELEASE
+	use_debian bookworm amd64
+	unpack_debs "$CACHE/veth/image" "linux-image-$1"
+	xz -dcf "$CACHE/veth/image/lib/modules/$1"/kernel/drivers/net/veth.ko* >"$CACHE/veth/veth.ko"
+	rm -rf "$CACHE/veth/image"
+}
+
+# Two nodes in one guest need a network between them, and one gets a kubelet from before 1.33.
+bring_two_nodes() {
+	local release
+
+	release=$(readlink "$("$TOP/tests/vm/kernel.sh" 6.12)/build")
+	release=${release##*/linux-headers-}
+	cached "$CACHE/veth" "$release" fetch_veth "$release"
+	cp "$CACHE/veth/veth.ko" "$SHARE"
+	OPTIONS+=(-x "$("$TOP/tests/node/tool.sh" kubelet 1.32.3):/kcgmap/bin/old-kubelet" -t 2400)
+}
+
 SHARE=$(mktemp -d)
 trap 'rm -rf "$SHARE"' EXIT
 NODE=(v2-systemd -k 6.12)
@@ -66,7 +89,8 @@ chart-module)
 	bring_headers
 	bring_prebuilt
 	;;
-plugin)
+plugin | two-nodes)
+	[ "$1" = plugin ] || bring_two_nodes
 	bring_chart tools
 	bring_checkout
 	make -s -C "$TOP" plugin >&2

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # A real engine builds the three images from the Containerfile, on a base made with mmdebstrap.
-# It only uses chroot, so it changes no cgroup and no network of this host.
+# It only uses chroot, so it changes no cgroup and no network of this host. The chart then runs the
+# daemon's image on the node.
 # shellcheck disable=SC2317  # functions that check calls
 set -uo pipefail
 # shellcheck source=tests/lib.sh
@@ -58,4 +59,7 @@ check_match "the tools image has perf, and merges a result" 'perf version.*recei
 	echo a | kcgmap-tools v2 merge profile 1')"
 check_match "the module's has the source and a compiler" "/opt/kcgmap-$VERSION/Kbuild.*/gcc" \
 	"$(inside module 'ls /opt/*/Kbuild && type -p gcc make insmod kcgmap-load-module')"
+
+check "the daemon's image is saved" engine push localhost/daemon "docker-archive:$WORK/daemon.tar:localhost/kcgmap" || finish
+KCGMAP_IMAGES=$WORK "$TESTS/install/cluster.sh" chart || fail "the chart runs that image"
 finish

@@ -1,25 +1,28 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # usage: tests/node/tool.sh PROGRAM
+#        tests/node/tool.sh kubelet VERSION
 #
 # Prints the path of kubelet, kubectl, kube-apiserver, kube-controller-manager, kube-scheduler or
 # helm. It is taken from the folder $KCGMAP_K8S_BIN, else from PATH, else from conda-forge if
 # micromamba is installed, else from Kubernetes' own release (which has no helm).
+# A kubelet of another VERSION comes only from the last two.
 set -euo pipefail
 # shellcheck source=tests/vm/host.sh
 . "${0%/*}/../vm/host.sh"
 
-VERSION=1.34.3
-CONDA=$CACHE/k8s-env
+VERSION=${2:-1.34.3}
+CONDA=$CACHE/k8s-env${2:+-$2}
+PACKAGES=("kubernetes-server=$VERSION" "kubernetes-client=$VERSION" kubernetes-helm)
+[ $# = 1 ] || PACKAGES=("kubernetes-node=$VERSION")
 RELEASE=$CACHE/k8s-$VERSION
 
 from_conda() {
 	[ ! -x "$CONDA/bin/$1" ] || return 0
 	type -P micromamba >/dev/null || return 1
-	say "installing Kubernetes $VERSION and helm from conda-forge into $CONDA"
+	say "installing ${PACKAGES[*]} from conda-forge into $CONDA"
 	rm -rf "$CONDA"
-	micromamba create -y -q -p "$CONDA" --override-channels -c conda-forge \
-		"kubernetes-server=$VERSION" "kubernetes-client=$VERSION" kubernetes-helm >&2
+	micromamba create -y -q -p "$CONDA" --override-channels -c conda-forge "${PACKAGES[@]}" >&2
 }
 
 from_release() {
@@ -32,12 +35,12 @@ from_release() {
 	chmod +x "$RELEASE/$1/$1"
 }
 
-[ $# = 1 ] || usage 2 >&2
-if [ -n "${KCGMAP_K8S_BIN:-}" ]; then
+[ $# = 1 ] || [ "$#,${1-}" = 2,kubelet ] || usage 2 >&2
+if [ $# = 1 ] && [ -n "${KCGMAP_K8S_BIN:-}" ]; then
 	[ -x "$KCGMAP_K8S_BIN/$1" ] || die "KCGMAP_K8S_BIN is $KCGMAP_K8S_BIN, which has no $1"
 	realpath "$KCGMAP_K8S_BIN/$1"
 # A wrapper or a snap would be useless inside a guest.
-elif path=$(type -P "$1") && path=$(realpath "$path") && [ "${path##*/}" = "$1" ] &&
+elif [ $# = 1 ] && path=$(type -P "$1") && path=$(realpath "$path") && [ "${path##*/}" = "$1" ] &&
 	[ "$(head -c4 "$path")" = $'\177ELF' ]; then
 	echo "$path"
 elif locked "$CONDA.lock" from_conda "$1"; then

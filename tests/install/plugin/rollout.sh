@@ -105,7 +105,7 @@ roll_out() {
 	done
 	api "$DEPLOYMENT/checkout" -X PATCH -H 'Content-Type: application/merge-patch+json' \
 		-d "{\"spec\": {\"template\": $(template "$NEW")}}" >/dev/null &&
-		await 200 runs "checkout-$NEW" && await 200 is_gone "checkout-$OLD" || status=1
+		await 300 runs "checkout-$NEW" && await 300 is_gone "checkout-$OLD" || status=1
 	echo 0 >"$cgroup/cgroup.freeze"
 	ROLLOUT_SECONDS=$((SECONDS - start))
 	return "$status"
@@ -134,7 +134,7 @@ profile_rollout() { # NAME
 	PATH=/run/tap:$PATH kubectl kcgmap profile deployment/checkout -n shop --duration 30s -o svg \
 		--save "/logs/$1.profile" "${PATIENT[@]}" >"$svg" 2>"/logs/$1.log" &
 	plugin=$!
-	check "$1: the recording starts" await 300 is_recording || { note "$(<"/logs/$1.log")" && finish; }
+	check "$1: the recording starts" await 600 is_recording || { note "$(<"/logs/$1.log")" && finish; }
 	rm -rf /var/raw
 	for i in "${!RECORDINGS[@]}"; do
 		await 10 test -e "${RECORDINGS[i]}.kcgmap"
