@@ -8,23 +8,50 @@
 #include "shared/util.h"
 #include "sync/names_store.h"
 
+/* Return: a copy of @line's text in the last version, or NULL if that can't be read. */
+static char *read_line(const struct names_store *store, const struct line *line)
+{
+	char *text = xcalloc(1, line->len + 1);
+
+	/* Lines are mostly read in their order, which then takes no system call for each. */
+	if ((ftello(store->file) == line->offset || !fseeko(store->file, line->offset, SEEK_SET)) &&
+	    fread(text, line->len, 1, store->file))
+		return text;
+	free(text);
+	return NULL;
+}
+
 const struct kcgmap_workload *names_store_describe(const struct names_store *store,
 						   const struct stored_workload *w)
 {
+	char *saved = w->line.offset ? read_line(store, &w->line) : NULL;
 	const struct kcgmap_workload *description = NULL;
 	struct kcg_names names;
-	char *text, *record;
 
-	if (!w->line.offset)
-		return w->unsaved ? kcg_workload_get(w->unsaved) : NULL;
-	text = xcalloc(1, strlen(store->head) + w->line.len + sizeof(KCG_NAMES_END));
-	record = stpcpy(text, store->head);
-	if (pread(fileno(store->file), record, w->line.len, w->line.offset) == w->line.len)
-		strcpy(record + w->line.len, KCG_NAMES_END);
-	if (!kcg_names_parse(text, &names) && names.nr_workloads)
+	if (!saved && !w->unsaved)
+		return NULL;
+	if (!kcg_names_parse(xasprintf("%s%s" KCG_NAMES_END, store->head, saved ?: w->unsaved),
+			     &names) &&
+	    names.nr_workloads)
 		description = names_keep(names.workloads);
 	kcg_names_free(&names);
+	free(saved);
 	return description;
+}
+
+void names_store_set(struct stored_workload *w, const struct kcgmap_workload *description)
+{
+	size_t len;
+	FILE *out;
+
+	free(w->unsaved);
+	out = open_memstream(&w->unsaved, &len);
+	if (!out)
+		out_of_memory();
+	kcg_names_print_workload(description, out);
+	if (fclose(out))
+		out_of_memory();
+	w->line.offset = 0;
 }
 
 void line_list_add(struct line_list *list, struct line *line)
@@ -115,7 +142,7 @@ static void copy_run(struct copy *copy)
 
 static void print_workload(const struct line *line, FILE *out)
 {
-	kcg_names_print_workload(((const struct stored_workload *)line)->unsaved, out);
+	fputs(((const struct stored_workload *)line)->unsaved, out);
 }
 
 static void print_cgroup(const struct line *line, FILE *out)
@@ -192,9 +219,9 @@ void names_store_adopt(struct names_store *store, FILE *file)
 
 		/* One that leaves the file may be wanted again. */
 		if (!w->line.is_wanted && w->line.offset) {
-			w->unsaved = names_store_describe(store, w);
+			w->unsaved = read_line(store, &w->line);
 		} else if (w->line.is_wanted && w->unsaved) {
-			kcgmap_release(w->unsaved);
+			free(w->unsaved);
 			w->unsaved = NULL;
 		}
 	}
@@ -208,7 +235,7 @@ void names_store_adopt(struct names_store *store, FILE *file)
 
 static void release_workload(void *w)
 {
-	kcgmap_release(((struct stored_workload *)w)->unsaved);
+	free(((struct stored_workload *)w)->unsaved);
 }
 
 static void release_cgroup(void *cgroup)

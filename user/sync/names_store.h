@@ -30,7 +30,7 @@ void line_list_add(struct line_list *list, struct line *line);
 
 struct stored_workload {
 	struct line line;
-	const struct kcgmap_workload *unsaved; /* its description while it has no offset */
+	char *unsaved; /* its text while it has no offset */
 
 	/* The rest is for names_writer.c. */
 	uint64_t end_number; /* the writer's nr_ends at its last change; 0 while it lives */
@@ -59,6 +59,8 @@ struct names_store {
 /* Return: @w's description, to be released, or NULL if it has none yet. */
 const struct kcgmap_workload *names_store_describe(const struct names_store *store,
 						   const struct stored_workload *w);
+/* Give @w a new @description, for the next version. */
+void names_store_set(struct stored_workload *w, const struct kcgmap_workload *description);
 /* List every record. This is due after any has been removed. */
 void names_store_list_all(struct names_store *store);
 /* Whether somebody has written into the last version, so that its records are lost. */

@@ -52,15 +52,13 @@ static void set_description(struct names_writer *writer, struct stored_workload 
 		writer->ends_due = writer->ends_due ?: now_ms() + ENDS_MS;
 	else
 		writer->changed = true;
-	kcgmap_release(w->unsaved);
-	w->unsaved = names_keep(description);
-	w->line.offset = 0;
+	names_store_set(w, description);
 	writer->nr_unsaved++;
 	/* If it had left the file, its cgroups have too. */
 	if (!w->line.is_listed && w->nr_cgroups)
 		names_store_list_all(&writer->store);
 	line_list_add(&writer->store.listed_workloads, &w->line);
-	w->end_number = has_ended(w->unsaved) ? ++writer->nr_ends : 0;
+	w->end_number = has_ended(description) ? ++writer->nr_ends : 0;
 }
 
 /* Merge in @from, which may @replace these names. Return: NULL if its id is another path's. */
@@ -131,7 +129,7 @@ static bool keep_workload(void *value)
 	const struct stored_workload *w = value;
 
 	if (!w->line.id)
-		kcgmap_release(w->unsaved);
+		free(w->unsaved);
 	return w->line.id;
 }
 
