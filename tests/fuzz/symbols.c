@@ -71,7 +71,8 @@ static void read_program(int fd)
 /* The map's halves are found by two looks. After those, only an address's last line may name it. */
 static void read_map(int fd, size_t size)
 {
-	struct jit_batch batches[] = { { size / 2, 0, 10 }, { size, 20, 30 } };
+	struct jit_batch batches[] = { { size / 2, 0, 10, size % 2 ? 20 : UINT64_MAX },
+				       { size, 20, 30, UINT64_MAX } };
 	const struct jit_log log = { .batches = batches, .nr_batches = 2 };
 	struct jit_map map = { 0 };
 	size_t saved = 0;

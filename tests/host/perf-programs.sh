@@ -32,6 +32,9 @@ check_jit() {
 	check_eq 'what ran between two maps that differ has no name' 'w.other other' \
 		"$(report | jit_names | sed 's/^w.first first //')"
 	check_match 'and the report says why' 'perf-[0-9]+\.map \(address reused\)' "$(<report.log)"
+	record_jit gaps 300
+	check_eq 'nor has what ran at an address that only one of them lists' 'w.other other' \
+		"$(report | jit_names | sed 's/^w.first first //')"
 	record_jit fork 400
 	check_eq "a child has its parent's code until it lists its own" 'w.inherited inherited w.own own' \
 		"$(report | jit_names)"
@@ -152,7 +155,8 @@ check_parser() {
 cc -D_GNU_SOURCE -Wl,-z,lazy -O1 -fomit-frame-pointer -fno-builtin -fno-pie -no-pie -pthread \
 	-o odd "$TESTS/symbols/odd.c"
 build_server a a
-for part in jit memory stacks stripped long_names go parser; do
+[ $# -gt 0 ] || set -- jit memory stacks stripped long_names go parser
+for part; do
 	"check_$part"
 done
 finish

@@ -95,6 +95,19 @@ static void snapshots(void)
 	run_as("other");
 }
 
+/* Each of the two maps lacks the other's address, where more code came and went. */
+static void gaps(void)
+{
+	generate();
+	list("w", 0, 16, "first");
+	run_as("first");
+	run_as("unlisted");
+	generate();
+	run_as("unlisted");
+	list("w", 0, 16, "other");
+	run_as("other");
+}
+
 /* The child's map doesn't repeat what its parent has listed. */
 static void forked(void)
 {
@@ -197,9 +210,15 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "reuse", reuse }, { "overlap", overlap }, { "snapshots", snapshots },
-		{ "fork", forked }, { "move", move },	    { "leaderless", leaderless },
-		{ "stubs", stubs }, { "deep", deep },
+		{ "reuse", reuse },
+		{ "overlap", overlap },
+		{ "snapshots", snapshots },
+		{ "gaps", gaps },
+		{ "fork", forked },
+		{ "move", move },
+		{ "leaderless", leaderless },
+		{ "stubs", stubs },
+		{ "deep", deep },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -26,7 +26,7 @@ static const struct {
 	[LACK_NO_JIT_MAP] = { "no JIT map",
 			      "have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, python -X perf, or jcmd PID Compiler.perfmap" },
 	[LACK_REUSED] = { "address reused",
-			  "the runtime put other code there at about that time, so either name could be wrong" },
+			  "the runtime may have had other code there at that time, so a name could be wrong" },
 	[LACK_HIDDEN] = { "addresses hidden",
 			  "record as root with kernel.kptr_restrict below 2, or give --kallsyms" },
 	[LACK_NOT_KEPT] = { "not kept",

@@ -50,6 +50,8 @@ static void start_version(struct jit_log *log)
 	memset(line, '\n', log->text + log->len - line);
 	log->version = log->len;
 	log->version_ns = log->batches[log->nr_batches - 1].to_ns;
+	for (size_t i = log->nr_batches; i-- && log->batches[i].until_ns == UINT64_MAX;)
+		log->batches[i].until_ns = log->version_ns;
 }
 
 /* The earliest time at which the code of the lines that are new in this look can have appeared. */
@@ -67,7 +69,7 @@ static uint64_t earliest_time(const struct jit_log *log)
 static void read_batch(struct jit_log *log, int fd, const struct stat *st, size_t *saved)
 {
 	size_t known = log->len - log->version, size = st->st_size - known;
-	struct jit_batch batch = { .from_ns = earliest_time(log) };
+	struct jit_batch batch = { .from_ns = earliest_time(log), .until_ns = UINT64_MAX };
 	int64_t written_ns = file_time_ns(&st->st_mtim) + FILE_TICK_NS;
 	ssize_t len;
 
@@ -144,23 +146,30 @@ static bool is_same_code(const struct jit_line *a, const struct jit_line *b)
 	return a->start == b->start && a->end == b->end && !strcmp(a->name, b->name);
 }
 
-/* Add @line, whose code appeared during @batch. Any function that it touches has gone as a whole. */
+/*
+ * Add @line, whose code appeared during @batch. Any function that it touches has gone as a whole.
+ * Between two versions, code may have come and gone at any address without being in either. So a
+ * line that @is_rewritten holds only from its batch on.
+ */
 static void add_line(struct jit_map *map, void **tree, struct jit_line line,
-		     const struct jit_batch *batch)
+		     const struct jit_batch *batch, bool is_rewritten)
 {
 	const struct patch own = { line.start, line.end, &map->lines[map->count] };
 	struct patch **found;
 
-	line.from_ns = 0;
-	line.to_ns = UINT64_MAX;
+	line.from_ns = is_rewritten ? batch->to_ns : 0;
+	line.to_ns = batch->until_ns;
 	line.known_ns = batch->from_ns;
 	while ((found = tfind(&own, tree, compare_patches))) {
 		struct patch *old = *found;
+		bool was_current = old->line && old->line->to_ns >= batch->from_ns;
 
-		if (old->line && is_same_code(old->line, &line))
+		if (was_current && is_same_code(old->line, &line)) {
+			old->line->to_ns = line.to_ns;
 			return;
+		}
 		/* A line that came and went between two looks is certain at no time. */
-		if (old->line)
+		if (was_current)
 			old->line->to_ns = old->line->known_ns < batch->from_ns ? batch->from_ns :
 										  0;
 		line.from_ns = batch->to_ns;
@@ -180,7 +189,8 @@ static void add_inherited(struct jit_map *map, void **tree, const struct jit_map
 		const struct jit_line *line = &parent->lines[i];
 
 		if (line->known_ns <= fork_ns && line->from_ns <= fork_ns && fork_ns < line->to_ns)
-			add_line(map, tree, *line, &(struct jit_batch){ 0 });
+			add_line(map, tree, *line, &(struct jit_batch){ .until_ns = UINT64_MAX },
+				 false);
 	}
 }
 
@@ -196,7 +206,7 @@ static void add_listed(struct jit_map *map, void **tree, const struct jit_log *l
 		add_line(map, tree,
 			 (struct jit_line){ function->start, function->start + function->size,
 					    .name = symtab_name(&map->listed, function) },
-			 batch);
+			 batch, batch->until_ns != log->batches->until_ns);
 	}
 }
 

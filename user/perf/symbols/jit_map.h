@@ -16,7 +16,8 @@
  * @text: its bytes. A runtime that writes its map anew, as the JVM does, adds a whole version.
  * @len: how many
  * @version: where the latest version starts in @text
- * @batches: what each look has found: up to @end in @text, for code from between the two times
+ * @batches: what each look has found: up to @end in @text, for code that appeared between @from_ns
+ *           and @to_ns. If a later version has replaced its own, it holds only @until_ns.
  * @nr_batches: how many
  * @looked_ns: the last look
  * @version_ns: when the version before the latest was complete; 0 if there was none
@@ -31,6 +32,7 @@ struct jit_log {
 		size_t end;
 		uint64_t from_ns;
 		uint64_t to_ns;
+		uint64_t until_ns;
 	} * batches;
 	size_t nr_batches;
 	uint64_t looked_ns;
@@ -51,8 +53,8 @@ void jit_log_clear(struct jit_log *log, size_t *saved);
  * @start: its first address
  * @end: the address after its last
  * @name: which is borrowed
- * @from_ns: 0, unless other code was there before
- * @to_ns: UINT64_MAX, unless other code came later
+ * @from_ns: 0, unless other code may have been there before
+ * @to_ns: UINT64_MAX, unless other code may have come later
  * @known_ns: it wasn't listed yet at this time
  * @reach: for searching, the highest end in this line's subtree
  */
