@@ -55,7 +55,7 @@ static long finish(struct pod_list *list, struct splitter *splitter)
 static long parse_in_pieces(const char *text, size_t size, size_t piece)
 {
 	struct pod_list *list;
-	struct splitter *splitter = pod_list_begin(&list);
+	struct splitter *splitter = pod_list_begin(&list, NULL);
 
 	for (size_t at = 0; at < size; at += piece)
 		splitter_feed(splitter, text + at, size - at < piece ? size - at : piece);

@@ -200,6 +200,33 @@ requests_to_a_kubelet() {
 	wait "$server" 2>/dev/null
 }
 
+# The daemon takes a few hundred workloads at a time. The copy comes in its first batch, and the
+# original in its last.
+many_at_once() {
+	local n copy original cgroups=() logs=()
+
+	stop_daemon
+	pick 2000 && containerd_bundle && spawn "/evil/kubepods/pod$POD_UID/$ID" && copy=$PID
+	spawn /
+	for ((n = 1000; n < 1600; n++)); do
+		pick "$n"
+		cgroups+=("/sys/fs/cgroup/kubepods/pod$POD_UID") logs+=("$ROOT/var/log/pods/team_many-${n}_$POD_UID")
+	done
+	mkdir "${cgroups[@]}" "${logs[@]}"
+	for n in "${cgroups[@]}"; do
+		echo "$PID" >"$n/cgroup.procs"
+	done
+	container 2000 && original=$PID
+	start_daemon --sources files
+	check_named 'among 600 new workloads, the last is named' "$original" team/pod-2000/app-1
+	check 'so are all before it' await 20 has_many 600
+	check_unnamed 'but not a copy of it that came first' "$copy"
+}
+
+has_many() { # COUNT
+	[ "$(kcgmap pods --no-headers | grep -c ' many-')" = "$1" ]
+}
+
 new_node /sys/fs/cgroup
 sources
 look_alikes
@@ -208,5 +235,6 @@ reloads
 once
 untrusted_files
 requests_to_a_kubelet
+many_at_once
 remove_node
 finish

@@ -11,8 +11,8 @@
 struct dict_entry {
 	struct dict_entry *next;
 	const char *key;
-	size_t len;
-	size_t index;
+	uint32_t len;
+	uint32_t index;
 	uint64_t value[];
 };
 

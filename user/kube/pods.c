@@ -41,15 +41,24 @@ static void *grow(void *array, size_t count, size_t size)
 	return count & (count - 1) ? array : xreallocarray(array, 2 * count, size);
 }
 
+/* A description of @names. That of the previous list, @before, serves again if it says the same. */
+static const struct kcgmap_workload *keep(const struct kcgmap_workload *names,
+					  const struct kcgmap_workload *before)
+{
+	return before && names_equal(before, names) ? kcg_workload_get(before) : names_keep(names);
+}
+
 static void add_run(struct pod_list *list, struct pod *pod, const json_t *run, const char *name,
 		    const char *image)
 {
 	const char *url = member_text(run, "containerID");
 	const char *id = url && strrchr(url, '/') ? strrchr(url, '/') + 1 : url;
-	const struct kcgmap_workload names = { .container_id = id,
+	const struct kcgmap_workload names = { .pod_uid = pod->names->pod_uid,
+					       .container_id = id,
 					       .container = name,
 					       .image = image };
 	size_t count = pod->nr_containers;
+	const struct pod_container *before;
 
 	if (!id || !name || !is_container_id(id) || list->size > POD_LIST_SIZE_MAX)
 		return;
@@ -57,7 +66,8 @@ static void add_run(struct pod_list *list, struct pod *pod, const json_t *run, c
 	if (count && !strcmp(pod->containers[count - 1].names->container_id, id))
 		return;
 	pod->containers = grow(pod->containers, count, sizeof(*pod->containers));
-	pod->containers[pod->nr_containers++].names = names_keep(&names);
+	before = list->previous ? pod_list_container(list->previous, id) : NULL;
+	pod->containers[pod->nr_containers++].names = keep(&names, before ? before->names : NULL);
 	list->size += names_size(&names);
 }
 
@@ -150,6 +160,7 @@ static const char *add_pod(void *context, const json_t *item)
 	};
 	struct pod_list *list = context;
 	struct kcgmap_label *labels;
+	const struct pod *before;
 	struct pod *pod;
 
 	if (list->nr_pods + list->nr_skipped == POD_LIST_PODS_MAX)
@@ -162,7 +173,8 @@ static const char *add_pod(void *context, const json_t *item)
 	pod = &list->pods[list->nr_pods++];
 	labels = add_labels(&names, json_object_get(metadata, "labels"));
 	add_owner(&names, json_object_get(metadata, "ownerReferences"));
-	*pod = (struct pod){ .names = names_keep(&names),
+	before = list->previous ? pod_list_find(list->previous, names.pod_uid, NULL) : NULL;
+	*pod = (struct pod){ .names = keep(&names, before ? before->names : NULL),
 			     .node = xstrdup(member_text(spec, "nodeName")) };
 	list->size += names_size(&names) + strlen(pod->node ?: "");
 	free(labels);
@@ -205,12 +217,13 @@ static void sort_list(struct pod_list *list)
 	qsort(list->containers, count, sizeof(*list->containers), compare_containers);
 }
 
-struct splitter *pod_list_begin(struct pod_list **list)
+struct splitter *pod_list_begin(struct pod_list **list, const struct pod_list *previous)
 {
 	static const struct splitter_rules rules = { wanted_keys, "labels", add_pod };
 
 	*list = xcalloc(1, sizeof(**list));
 	(*list)->pods = xmalloc(0);
+	(*list)->previous = previous;
 	return splitter_new(&rules, *list);
 }
 
@@ -249,7 +262,7 @@ struct pod_list *pod_list_end(struct pod_list *list, struct splitter *splitter, 
 struct pod_list *pod_list_load_until(const char *path, const atomic_bool *stop, char **error)
 {
 	struct pod_list *list;
-	struct splitter *splitter = pod_list_begin(&list);
+	struct splitter *splitter = pod_list_begin(&list, NULL);
 	int err = saved_read(path, SPLITTER_BYTES_MAX, stop, splitter_feed, splitter);
 
 	list = pod_list_end(list, splitter, error);

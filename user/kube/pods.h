@@ -13,7 +13,7 @@
 
 /* One run of a container. Its image is unknown for the run before a restart. */
 struct pod_container {
-	const struct kcgmap_workload *names; /* always with container_id and container */
+	const struct kcgmap_workload *names; /* always with pod_uid, container_id and container */
 	const struct pod *pod;
 };
 
@@ -38,6 +38,7 @@ struct pod_list {
 	const struct pod_container **containers; /* sorted by id */
 	size_t nr_containers;
 	bool from_open_port; /* the read-only one, which the user didn't ask for */
+	const struct pod_list *previous; /* only while it is being parsed */
 };
 
 /*
@@ -64,8 +65,11 @@ const struct pod_container *pod_list_container(const struct pod_list *list, cons
 const struct pod *pod_list_find(const struct pod_list *list, const char *uid,
 				const char *container_id);
 
-/* To parse a list as it arrives: begin, splitter_feed() the result, and end. */
-struct splitter *pod_list_begin(struct pod_list **list);
+/*
+ * To parse a list as it arrives: begin, splitter_feed() the result, and end. Names that
+ * are as in @previous, which may be NULL, are shared with it and take no more memory.
+ */
+struct splitter *pod_list_begin(struct pod_list **list, const struct pod_list *previous);
 /* Return: @list, or NULL and the cause in *@error, having freed it. */
 struct pod_list *pod_list_end(struct pod_list *list, struct splitter *splitter, char **error);
 

@@ -4,6 +4,9 @@
 
 #include "lib/table_ops.h"
 
+/* The daemon needs a description only while it names the workload, so it caches no more than these. */
+#define RECENT_DESCRIPTIONS 1024
+
 enum {
 	RANK_MODULE,
 	RANK_BPF,
@@ -33,8 +36,12 @@ int kcg_backend_open(unsigned int flags, unsigned int limit, bool lenient,
 			err = kcg_bpf_open(flags, daemon, backend);
 		else
 			err = kcg_procfs_open(flags, backend);
-		if (!err)
+		if (!err) {
 			(*backend)->rank = rank;
+			(*backend)->table.cache_size = flags & KCG_OPEN_NO_THREADS ?
+							       RECENT_DESCRIPTIONS :
+							       KCG_NR_SLOTS;
+		}
 		if (!err && rank == RANK_MODULE)
 			kcg_daemon_hang_up(daemon);
 		if (!err || (err != -ENOENT && !lenient))

@@ -42,7 +42,8 @@ struct kcg_table {
 	const int64_t *changes;
 	uint64_t nr_changes;
 	uint64_t reported; /* the generation that kcg_table_take_change() last saw */
-	struct kcg_cached *cache; /* by slot; allocated on first use */
+	struct kcg_cached *cache; /* by slot, less its high bits; allocated on first use */
+	uint32_t cache_size; /* a power of two */
 	size_t nr_cached;
 };
 

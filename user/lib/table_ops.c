@@ -32,12 +32,12 @@ static __attribute__((noinline)) int fill_cache(struct kcg_backend *b, int64_t i
 	struct kcg_cached *cached;
 	int err;
 
-	if (!t->cache && !(t->cache = calloc(KCG_NR_SLOTS, sizeof(*t->cache))))
+	if (!t->cache && !(t->cache = calloc(t->cache_size, sizeof(*t->cache))))
 		return -ENOMEM;
 	err = b->ops->fetch(b, id, &fresh);
 	if (err)
 		return err;
-	cached = &t->cache[id & KCGMAP_SLOT_MASK];
+	cached = &t->cache[id & (t->cache_size - 1)];
 	t->nr_cached += !cached->workload;
 	kcg_workload_put(cached->workload);
 	*cached = (struct kcg_cached){ fresh, stamp };
@@ -47,21 +47,21 @@ static __attribute__((noinline)) int fill_cache(struct kcg_backend *b, int64_t i
 int kcg_table_describe(struct kcg_backend *b, int64_t id, const struct kcgmap_workload **workload)
 {
 	const struct kcg_table *t = &b->table;
-	uint32_t slot = id & KCGMAP_SLOT_MASK;
+	uint32_t slot = id & KCGMAP_SLOT_MASK, i = id & (t->cache_size - 1);
 	/* Without stamps, any change voids every description. */
 	uint64_t stamp = t->stamps ? kcg_load(&t->stamps[slot]) : kcg_load(&t->header->generation);
 	int64_t holder = kcg_slot(t->slots, id);
 
 	if (holder != id)
 		return holder == -ENODEV ? -ENODEV : -ESTALE;
-	if (!t->cache || !t->cache[slot].workload || t->cache[slot].workload->id != id ||
-	    t->cache[slot].stamp != stamp) {
+	if (!t->cache || !t->cache[i].workload || t->cache[i].workload->id != id ||
+	    t->cache[i].stamp != stamp) {
 		int err = fill_cache(b, id, stamp);
 
 		if (err)
 			return err;
 	}
-	*workload = kcg_workload_get(t->cache[slot].workload);
+	*workload = kcg_workload_get(t->cache[i].workload);
 	return 0;
 }
 
@@ -69,14 +69,14 @@ void kcg_table_each_described(struct kcg_backend *b, kcg_visit_fn *visit, void *
 {
 	const struct kcg_cached *cache = b->table.cache;
 
-	for (size_t i = 0; cache && i < KCG_NR_SLOTS; i++)
+	for (size_t i = 0; cache && i < b->table.cache_size; i++)
 		if (cache[i].workload)
 			visit(cache[i].workload, context);
 }
 
 void kcg_table_free_cache(struct kcg_table *t)
 {
-	for (size_t i = 0; t->cache && i < KCG_NR_SLOTS; i++)
+	for (size_t i = 0; t->cache && i < t->cache_size; i++)
 		kcg_workload_put(t->cache[i].workload);
 	free(t->cache);
 	t->cache = NULL;

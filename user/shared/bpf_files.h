@@ -16,7 +16,8 @@
 int kcg_receive_table(const char *dir);
 /*
  * For the daemon and doctor, which look up no thread: kcgmap_open(KCGMAP_NO_TID_TABLE | @flags),
- * but the table of the daemon whose files are in @dir comes before /proc.
+ * but the table of the daemon whose files are in @dir comes before /proc. The handle keeps only
+ * recent descriptions, so after a move it may not know an older id.
  */
 struct kcgmap *kcg_open_for_workloads(const char *dir, unsigned int flags);
 /* The errno that kept the daemon from updating the table when @map got it, or 0. */

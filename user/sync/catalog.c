@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/str.h"
 #include "classify.h"
 #include "sync/catalog.h"
@@ -24,9 +25,9 @@ static struct catalog_record *touch(const struct dict *records, const char *key)
 	return record;
 }
 
-/* Take the set @fields of @from into the record @key. */
+/* Take the set @fields of @from into the record @key. If @from @is_kept, the record may share it. */
 static void update(struct catalog *catalog, struct dict *records, const char *key, enum trust trust,
-		   const struct kcgmap_workload *from, unsigned int fields)
+		   const struct kcgmap_workload *from, unsigned int fields, bool is_kept)
 {
 	struct catalog_record *record = dict_get_text(records, key, sizeof(*record));
 	/* Files that disagree must not take turns, but the API's word may change. */
@@ -44,22 +45,26 @@ static void update(struct catalog *catalog, struct dict *records, const char *ke
 	record->fresh = true;
 	if (is_surer)
 		record->trust = trust;
-	if (names_update(&record->names, from, fields, replace) || is_surer) {
-		catalog->names_changed = true;
-		dict_get_text(&catalog->changed_keys, key, 0);
-		catalog->growth += names_size(record->names);
+	if (!names_update(&record->names, from, fields, replace) && !is_surer)
+		return;
+	if (is_kept && names_equal(record->names, from)) {
+		kcgmap_release(record->names);
+		record->names = kcg_workload_get(from);
 	}
+	catalog->names_changed = true;
+	dict_get_text(&catalog->changed_keys, key, 0);
+	catalog->growth += names_size(record->names);
 }
 
 static void add_container(struct catalog *catalog, enum trust trust,
-			  const struct kcgmap_workload *from)
+			  const struct kcgmap_workload *from, bool is_kept)
 {
 	bool is_cut = strlen(from->container_id) < KCG_CONTAINER_ID_LEN;
 
 	catalog->has_cut_ids |= is_cut;
 	catalog->has_cgroups |= !!from->cgroup;
 	update(catalog, &catalog->containers, from->container_id, trust, from,
-	       NAMES_OF_CONTAINER | NAMES_BIT(POD_UID));
+	       NAMES_OF_CONTAINER | NAMES_BIT(POD_UID), is_kept);
 	/* No workload has a cut id for its key. */
 	if (is_cut && dict_find_text(&catalog->changed_keys, from->container_id))
 		dict_get_text(&catalog->changed_keys, from->pod_uid, 0);
@@ -67,20 +72,16 @@ static void add_container(struct catalog *catalog, enum trust trust,
 
 void catalog_add(struct catalog *catalog, enum trust trust, const struct kcgmap_workload *from)
 {
-	update(catalog, &catalog->pods, from->pod_uid, trust, from, NAMES_OF_POD);
+	update(catalog, &catalog->pods, from->pod_uid, trust, from, NAMES_OF_POD, false);
 	if (from->container_id)
-		add_container(catalog, trust, from);
+		add_container(catalog, trust, from, false);
 }
 
 static void add_pod(struct catalog *catalog, enum trust trust, const struct pod *pod)
 {
-	catalog_add(catalog, trust, pod->names);
-	for (size_t i = 0; i < pod->nr_containers; i++) {
-		struct kcgmap_workload names = *pod->containers[i].names;
-
-		names.pod_uid = pod->names->pod_uid;
-		add_container(catalog, trust, &names);
-	}
+	update(catalog, &catalog->pods, pod->names->pod_uid, trust, pod->names, NAMES_OF_POD, true);
+	for (size_t i = 0; i < pod->nr_containers; i++)
+		add_container(catalog, trust, pod->containers[i].names, true);
 }
 
 void catalog_add_list(struct catalog *catalog, const struct pod_list *list, const char *node_name)
@@ -141,7 +142,7 @@ static void complete_id(struct catalog *catalog, const struct kcgmap_workload *w
 		return;
 	names = *record->names;
 	names.container_id = id;
-	add_container(catalog, record->trust, &names);
+	add_container(catalog, record->trust, &names, false);
 }
 
 enum trust catalog_find(struct catalog *catalog, const struct kcgmap_workload *workload,
@@ -189,6 +190,17 @@ void catalog_list_cgroups(const struct catalog *catalog, struct dict *by_cgroup)
 		value = dict_get_text(by_cgroup, record->names->cgroup, sizeof(*value));
 		*value = record->names;
 	}
+}
+
+void catalog_keep(struct catalog *catalog, bool (*is_in_use)(const char *key, const void *context),
+		  const void *context)
+{
+	const struct dict *both[] = { &catalog->pods, &catalog->containers };
+
+	for (size_t i = 0; i < ARRAY_SIZE(both); i++)
+		for (size_t j = 0; j < both[i]->count; j++)
+			if (is_in_use(both[i]->entries[j]->key, context))
+				((struct catalog_record *)dict_at(both[i], j))->fresh = true;
 }
 
 static bool keep_if_fresh(void *value)

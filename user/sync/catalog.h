@@ -67,6 +67,9 @@ bool catalog_may_lack_pod(const struct catalog *catalog, const char *id);
 /* Add to @by_cgroup a pointer to each container whose bundle gives a cgroup that has no pod. */
 void catalog_list_cgroups(const struct catalog *catalog, struct dict *by_cgroup);
 
+/* Have the next sweep keep the pods and containers whose UID or id @is_in_use. */
+void catalog_keep(struct catalog *catalog, bool (*is_in_use)(const char *key, const void *context),
+		  const void *context);
 /* Forget what nobody has told or asked of since the call before this one. */
 void catalog_sweep(struct catalog *catalog);
 void catalog_free(struct catalog *catalog);

@@ -314,6 +314,11 @@ static bool look_for_strays(struct daemon *daemon, bool review)
 {
 	bool is_due = daemon->strays_pause && now_ms() >= daemon->strays_due;
 
+	/* The workload that shows a cgroup to be only a helper's may be in a later batch. */
+	if (daemon->roster.nr_taken < daemon->roster.changes.count) {
+		daemon->strays_pause = STRAYS_MS;
+		return false;
+	}
 	if (daemon->node.layout != KCG_LAYOUT_BARE &&
 	    strays_are_likely(&daemon->roster, &daemon->catalog)) {
 		daemon->strays_pause = STRAYS_MS / 2;
@@ -369,6 +374,12 @@ static void step(struct daemon *daemon, unsigned int ready)
 	log_changes(daemon);
 }
 
+/* After a failure, the rest waits for news or for the next review. */
+static bool has_more_to_do(const struct daemon *daemon)
+{
+	return !daemon->problem && (roster_is_behind(&daemon->roster) || daemon->roster.changed);
+}
+
 /* Return: the sources that have news, as for step(), or -1 when it is time to stop. */
 static int wait_for_news(struct daemon *daemon, int signals)
 {
@@ -386,6 +397,8 @@ static int wait_for_news(struct daemon *daemon, int signals)
 		timeout = daemon->strays_due - now_ms();
 	if (fds[1].fd < 0 && timeout > RETRY_MS)
 		timeout = RETRY_MS;
+	if (has_more_to_do(daemon))
+		timeout = 0;
 	for (size_t i = 0; i < daemon->sources.count; i++)
 		fds[3 + i] = (struct pollfd){ .fd = daemon->sources.all[i]->fd, .events = POLLIN };
 	poll(fds, 3 + daemon->sources.count, timeout > 0 ? timeout : 0);
@@ -406,8 +419,9 @@ static void run(struct daemon *daemon, int signals)
 							   daemon->publisher.nr_writes,
 							   daemon->nr_errors, daemon->nr_strays,
 							   &daemon->table });
-		if (!announced)
-			notify_manager("READY=1");
+		if (announced || has_more_to_do(daemon))
+			continue;
+		notify_manager("READY=1");
 		announced = true;
 	}
 	notify_manager("STOPPING=1");

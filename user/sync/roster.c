@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/str.h"
@@ -13,6 +14,8 @@
 #define MAX_SHELVED 49152
 /* The same for members, which pile up while nothing can be published. */
 #define MAX_MEMBERS 40960
+/* Each member holds a description, of a kilobyte or more. */
+#define BATCH 256
 
 void roster_close(struct roster *roster)
 {
@@ -21,6 +24,7 @@ void roster_close(struct roster *roster)
 	free(roster->members);
 	dict_clear(&roster->live, NULL);
 	changes_free(&roster->changes);
+	free(roster->recalled.all);
 	shelf_free(&roster->shelf);
 	kcgmap_close(roster->map);
 	*roster = (struct roster){ 0 };
@@ -48,6 +52,7 @@ int roster_open(struct roster *roster, const char *names_file, unsigned int flag
 	if (!roster->map)
 		return explain_open(error);
 	roster->changes.backend = kcgmap_get_backend(roster->map);
+	roster->batch = flags & KCGMAP_FOLLOW ? BATCH : SIZE_MAX;
 	return 0;
 }
 
@@ -211,9 +216,22 @@ static void leave_backend(struct roster *roster)
 	roster->nr_unnamed = 0;
 }
 
+static int take_changes(struct roster *roster)
+{
+	int err = changes_take(&roster->changes, roster->map);
+
+	roster->nr_taken = 0;
+	if (!err && roster->changes.moved) {
+		leave_backend(roster);
+		roster->changed = true;
+	}
+	return err;
+}
+
 int roster_update(struct roster *roster, bool all)
 {
 	struct changes *changes = &roster->changes;
+	size_t count;
 	int result;
 
 	if (roster->shelf.count > MAX_SHELVED || roster->count > MAX_MEMBERS) {
@@ -225,13 +243,20 @@ int roster_update(struct roster *roster, bool all)
 		changes->cursor = 0;
 		roster->root_is_right = false;
 	}
-	result = changes_take(changes, roster->map);
-	if (result)
+	roster->changed |= all || roster_is_behind(roster);
+	result = all || roster->nr_taken == changes->count ? take_changes(roster) : 0;
+	count = MIN(changes->count - roster->nr_taken, roster->batch);
+	if (!count)
 		return result;
-	if (changes->moved)
-		leave_backend(roster);
-	roster->changed |= all || changes->moved;
-	return admit(roster, changes->ids, changes->count, true);
+	result = admit(roster, changes->ids + roster->nr_taken, count, true);
+	roster->nr_taken += count;
+	return result;
+}
+
+bool roster_is_behind(const struct roster *roster)
+{
+	return roster->nr_taken < roster->changes.count || roster->recalled.count ||
+	       !roster->changes.cursor;
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -239,25 +264,29 @@ static int compare_ids(const void *a, const void *b)
 	return KCG_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* Make members of @ids, and free them. Return: whether any wasn't one. */
-static bool call_back(struct roster *roster, struct ids *ids)
+/* Make members of up to @most of @ids, and take those out. Return: whether any wasn't one. */
+static bool call_back(struct roster *roster, struct ids *ids, size_t most)
 {
-	size_t before = roster->count;
+	size_t before = roster->count, count = MIN(ids->count, most);
 
-	if (ids->count)
-		qsort(ids->all, ids->count, sizeof(*ids->all), compare_ids);
-	admit(roster, ids->all, ids->count, false);
-	free(ids->all);
+	if (!count)
+		return false;
+	qsort(ids->all, ids->count, sizeof(*ids->all), compare_ids);
+	ids->count -= count;
+	admit(roster, ids->all + ids->count, count, false);
+	if (!ids->count) {
+		free(ids->all);
+		ids->all = NULL;
+	}
 	return roster->count > before;
 }
 
 void roster_recall(struct roster *roster, const struct catalog *catalog)
 {
-	struct ids ids = { 0 };
-
 	for (size_t i = 0; i < catalog->changed_keys.count; i++)
-		shelf_find(&roster->shelf, catalog->changed_keys.entries[i]->key, &ids);
-	call_back(roster, &ids);
+		shelf_find(&roster->shelf, catalog->changed_keys.entries[i]->key,
+			   &roster->recalled);
+	call_back(roster, &roster->recalled, roster->batch);
 }
 
 static int64_t live_id(const struct roster *roster, size_t index)
@@ -274,21 +303,34 @@ void roster_recall_live(struct roster *roster)
 
 	for (size_t i = 0; i < roster->live.count; i++)
 		ids_add(&ids, live_id(roster, i));
-	call_back(roster, &ids);
+	call_back(roster, &ids, SIZE_MAX);
+}
+
+static bool has_live_workload(const char *key, const void *context)
+{
+	const struct roster *roster = context;
+	struct ids ids = { 0 };
+	bool has = false;
+
+	shelf_find(&roster->shelf, key, &ids);
+	for (size_t i = 0; i < ids.count && !has; i++)
+		has = dict_find(&roster->live, &ids.all[i], sizeof(ids.all[i]));
+	free(ids.all);
+	return has;
 }
 
 void roster_keep_fresh(struct roster *roster, struct catalog *catalog)
 {
+	/* One may have ended and been recycled unseen, and would count as unnamed for ever. */
 	for (size_t i = roster->live.count; i--;) {
-		const struct kcgmap_workload *w;
-		int err = kcgmap_describe(roster->map, live_id(roster, i), &w);
+		const struct kcgmap_workload *w = NULL;
 
-		if (!err)
-			catalog_find(catalog, w, &(struct kcgmap_workload){});
-		else if (err == -ESTALE)
+		if (*(bool *)dict_at(&roster->live, i) &&
+		    kcgmap_describe(roster->map, live_id(roster, i), &w) == -ESTALE)
 			forget_live(roster, live_id(roster, i));
 		kcgmap_release(w);
 	}
+	catalog_keep(catalog, has_live_workload, roster);
 }
 
 void roster_find(const struct roster *roster, const char *id, struct ids *ids)
@@ -326,14 +368,17 @@ static bool is_surer(const struct member *a, const struct member *b)
 	return a->workload->created_ns < b->workload->created_ns;
 }
 
-static void find_names(struct member *member, const struct node *node, struct catalog *catalog)
+static void find_names(const struct roster *roster, struct member *member, const struct node *node,
+		       struct catalog *catalog)
 {
 	member->site = site_of(node, member->workload);
 	member->verdict = VERDICT_FOREIGN;
 	member->trust = TRUST_NONE;
 	member->is_home = false;
-	member->is_judged = true;
-	if (!site_is_ours(&member->site))
+	/* One in an unexpected place may be a copy, whose original is in a later batch. */
+	member->is_judged = !site_is_ours(&member->site) || member->site.kind == SITE_EXPECTED ||
+			    !roster_is_behind(roster);
+	if (!site_is_ours(&member->site) || !member->is_judged)
 		return;
 	member->trust = catalog_find(catalog, member->workload, &member->names);
 	member->verdict = member->trust && member->names.pod_uid ? VERDICT_KNOWN : VERDICT_UNKNOWN;
@@ -398,7 +443,7 @@ static bool call_back_rivals(struct roster *roster)
 		shelf_find_home(&roster->shelf, member->names.pod_uid, &ids);
 		shelf_find(&roster->shelf, member->names.container_id, &ids);
 	}
-	return call_back(roster, &ids);
+	return call_back(roster, &ids, SIZE_MAX);
 }
 
 void roster_judge(struct roster *roster, const struct node *node, struct catalog *catalog)
@@ -409,7 +454,7 @@ void roster_judge(struct roster *roster, const struct node *node, struct catalog
 
 	do {
 		for (size_t i = 0; i < roster->count; i++)
-			find_names(&roster->members[i], node, catalog);
+			find_names(roster, &roster->members[i], node, catalog);
 	} while (call_back_rivals(roster));
 	roster->changed = false;
 	end = roster->members + roster->count;

@@ -5,7 +5,8 @@
  * A node has thousands of workloads, and the daemon must not pay for all at each
  * change. So the members are only those that need a look. Once one has been dealt
  * with it is shelved, and it comes back when it changes or there is news of its
- * pod or its container.
+ * pod or its container. When thousands need a look at once, the daemon's roster
+ * takes them in batches, and is behind until the last.
  */
 #ifndef KCG_ROSTER_H
 #define KCG_ROSTER_H
@@ -46,6 +47,9 @@ struct roster {
 	bool root_is_right; /* a known pod was seen where it is expected */
 	bool changed; /* a member has, since roster_judge() */
 	struct changes changes;
+	size_t nr_taken; /* of those changes */
+	struct ids recalled; /* from the shelf, and not members yet */
+	size_t batch; /* the most of either that are taken at a time */
 	struct shelf shelf;
 };
 
@@ -65,6 +69,8 @@ int roster_check_module(const struct roster *roster, char **error);
  * Return: how many are new, or a negative errno.
  */
 int roster_update(struct roster *roster, bool all);
+/* Whether roster_update() or roster_recall() has left some for its next call. */
+bool roster_is_behind(const struct roster *roster);
 /* Describe one again. Return: 0 or a negative errno. */
 int roster_refresh(struct roster *roster, struct member *member);
 
@@ -75,7 +81,7 @@ void roster_shelve(struct roster *roster);
 /* Call back those that have one of @catalog's changed keys. */
 void roster_recall(struct roster *roster, const struct catalog *catalog);
 void roster_recall_live(struct roster *roster);
-/* Ask @catalog about each live workload, so that its next sweep keeps their records. */
+/* Have @catalog's next sweep keep the records of the live workloads. */
 void roster_keep_fresh(struct roster *roster, struct catalog *catalog);
 /* Add to @ids every workload of container @id, among others. */
 void roster_find(const struct roster *roster, const char *id, struct ids *ids);

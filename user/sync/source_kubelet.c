@@ -35,7 +35,8 @@
 #define CONFIGZ_MAX (1 << 20)
 
 struct result {
-	struct pod_list *pods;
+	struct pod_list *pods; /* only whoever makes the requests replaces them */
+	bool pods_are_new;
 	json_t *configz;
 	char *summary;
 	char *error;
@@ -85,6 +86,7 @@ static void report(struct kubelet *kubelet, struct pod_list *pods, struct fault 
 	if (pods) {
 		pod_list_free(result->pods);
 		result->pods = pods;
+		result->pods_are_new = true;
 		result->last_success = now_ms();
 		set_string(&result->summary, "%zu pod%s from %s", pods->nr_pods,
 			   plural(pods->nr_pods),
@@ -112,7 +114,7 @@ static bool chose_open_port(const struct kubelet *kubelet)
 
 static struct fault fetch_pods(struct kubelet *kubelet, struct pod_list **pods, char **error)
 {
-	struct splitter *splitter = pod_list_begin(pods);
+	struct splitter *splitter = pod_list_begin(pods, kubelet->result.pods);
 	struct fault fault = client_get(kubelet->client, &kubelet->node, "/pods", splitter_feed,
 					splitter, error);
 	char *cause = NULL;
@@ -301,7 +303,6 @@ static void kubelet_collect(struct source *source, const struct node *node, stru
 {
 	struct kubelet *kubelet = (struct kubelet *)source;
 	struct result *result = &kubelet->result;
-	struct pod_list *pods;
 	eventfd_t count;
 
 	if (!kubelet->threaded) {
@@ -311,10 +312,11 @@ static void kubelet_collect(struct source *source, const struct node *node, stru
 		return;
 	}
 	pthread_mutex_lock(&kubelet->lock);
-	pods = result->pods;
+	if (result->pods_are_new)
+		catalog_add_list(catalog, result->pods, node->settings.value[SET_NODE_NAME]);
 	if (result->configz)
 		catalog_set_configz(catalog, result->configz);
-	result->pods = NULL;
+	result->pods_are_new = false;
 	result->configz = NULL;
 	free(source->summary);
 	free(source->error);
@@ -330,9 +332,6 @@ static void kubelet_collect(struct source *source, const struct node *node, stru
 	source->required = (settings_name_kubelet(&kubelet->given) ||
 			    kubelet->given.value[SET_PODS_FILE]) &&
 			   (!source->partial || source->fault.kind == FAULT_REPLY);
-	if (pods)
-		catalog_add_list(catalog, pods, node->settings.value[SET_NODE_NAME]);
-	pod_list_free(pods);
 }
 
 static void kubelet_hurry(struct source *source)
