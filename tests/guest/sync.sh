@@ -212,7 +212,7 @@ many_at_once() {
 		pick "$n"
 		cgroups+=("/sys/fs/cgroup/kubepods/pod$POD_UID") logs+=("$ROOT/var/log/pods/team_many-${n}_$POD_UID")
 	done
-	mkdir "${cgroups[@]}" "${logs[@]}"
+	mkdir -p "${cgroups[@]}" "${logs[@]}"
 	for n in "${cgroups[@]}"; do
 		echo "$PID" >"$n/cgroup.procs"
 	done

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -9,6 +10,7 @@
 #include <cmocka.h>
 
 #include "lib/procfs/procfs.h"
+#include "shared/workload.h"
 #include "sync/names_writer.h"
 
 static char dir[] = "/tmp/kcgmap-names.XXXXXX", path[64];
@@ -72,6 +74,38 @@ static void any_bytes_come_back(void **state __attribute__((unused)))
 	w = find(&names, "/b");
 	assert_true(w->flags == 3 && w->creator_uid == UINT32_MAX && w->created_ns == 9);
 	kcg_names_free(&names);
+}
+
+static void one_workload_is_read_alone(void **state __attribute__((unused)))
+{
+	static const struct kcgmap_label label = { "app", "\nworkload\t1\t" };
+	struct kcgmap_workload workloads[] = {
+		{ .id = 1, .cgroup = "/a", .labels = &label, .nr_labels = 1 },
+		{ .id = 12, .cgroup = "/b" },
+		{ .id = 120, .cgroup = "/c", .labels = &label, .nr_labels = 1 },
+	};
+	struct kcg_names all = { .workloads = workloads,
+				 .nr_workloads = 3,
+				 .cgroups = &(struct kcg_named_cgroup){ .id = 5, .workload = 12 } },
+			 one;
+
+	for (; all.nr_cgroups <= 1; all.nr_cgroups++) {
+		FILE *file = fopen(path, "we");
+
+		kcg_names_print(&all, file);
+		assert_int_equal(fclose(file), 0);
+		for (size_t i = 0; i < all.nr_workloads; i++) {
+			assert_int_equal(kcg_names_read_one(path, workloads[i].id, &one), 0);
+			assert_int_equal(one.nr_workloads, 1);
+			assert_true(kcg_workload_equal(one.workloads, &workloads[i]));
+			kcg_names_free(&one);
+		}
+	}
+	assert_int_equal(kcg_names_read_one(path, 2, &one), 0);
+	assert_null(kcg_names_workload(&one, 2));
+	kcg_names_free(&one);
+	assert_int_equal(truncate(path, 0), 0);
+	assert_int_equal(kcg_names_read_one(path, 1, &one), -EBADMSG);
 }
 
 static void only_the_owner_and_group_may_read(void **state __attribute__((unused)))
@@ -252,6 +286,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_bytes_come_back),
+		cmocka_unit_test(one_workload_is_read_alone),
 		cmocka_unit_test(only_the_owner_and_group_may_read),
 		cmocka_unit_test(the_oldest_ended_are_left_out),
 		cmocka_unit_test(versions_differ_only_by_what_was_put),

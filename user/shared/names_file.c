@@ -269,6 +269,33 @@ int kcg_names_read(const char *path, struct kcg_names *names)
 	return err ?: kcg_names_parse(text, names);
 }
 
+/* Cut all from @text but its first line and the records of workload @id, if it has those. */
+static void keep_only(char *text, int64_t id)
+{
+	char start[sizeof("\nworkload\t-9223372036854775808\t")], *from, *to;
+
+	snprintf(start, sizeof(start), "\nworkload\t%" PRId64 "\t", id);
+	from = strstr(text, start);
+	if (!from)
+		return;
+	to = strstr(from + 1, "\nworkload\t") ?: strstr(from, "\ncgroup\t");
+	if (to)
+		strcpy(to, "\n" KCG_NAMES_END);
+	memmove(strchr(text, '\n'), from, strlen(from) + 1);
+}
+
+int kcg_names_read_one(const char *path, int64_t id, struct kcg_names *names)
+{
+	char *text;
+	int err = kcg_read_file(AT_FDCWD, path, &text);
+
+	*names = (struct kcg_names){};
+	if (err)
+		return err;
+	keep_only(text, id);
+	return kcg_names_parse(text, names);
+}
+
 bool kcg_same_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_ino == b->st_ino && a->st_size == b->st_size &&

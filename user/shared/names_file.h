@@ -45,6 +45,8 @@ struct kcg_names {
  * for one from another boot, or another negative errno. On failure @names is empty.
  */
 int kcg_names_read(const char *path, struct kcg_names *names);
+/* The same, but much cheaper, for a caller that wants only workload @id. */
+int kcg_names_read_one(const char *path, int64_t id, struct kcg_names *names);
 /* The same for @text from malloc(), which @names takes over. */
 int kcg_names_parse(char *text, struct kcg_names *names);
 /*

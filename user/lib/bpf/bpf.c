@@ -40,18 +40,17 @@ static struct kcg_bpf *to_bpf(struct kcg_backend *b)
 	return (struct kcg_bpf *)b;
 }
 
-static int read_descriptions(const struct kcg_bpf *bpf, uint32_t slot, struct kcg_names *rows)
+static const char *file_of(const struct kcg_bpf *bpf, uint32_t slot, char path[static PATH_MAX])
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%u", bpf->files, slot / KCG_SLOTS_PER_FILE);
-	return kcg_names_read(path, rows);
+	snprintf(path, PATH_MAX, "%s/%u", bpf->files, slot / KCG_SLOTS_PER_FILE);
+	return path;
 }
 
 static int bpf_fetch(struct kcg_backend *b, int64_t id, const struct kcgmap_workload **workload)
 {
+	char path[PATH_MAX];
 	struct kcg_names rows;
-	int err = read_descriptions(to_bpf(b), id & KCGMAP_SLOT_MASK, &rows);
+	int err = kcg_names_read_one(file_of(to_bpf(b), id & KCGMAP_SLOT_MASK, path), id, &rows);
 	const struct kcgmap_workload *row = kcg_names_workload(&rows, id);
 
 	if (row) {
@@ -71,9 +70,10 @@ static void bpf_each_described(struct kcg_backend *b, kcg_visit_fn *visit, void 
 {
 	kcg_table_each_described(b, visit, context);
 	for (uint32_t slot = 0; slot < KCG_NR_SLOTS; slot += KCG_SLOTS_PER_FILE) {
+		char path[PATH_MAX];
 		struct kcg_names rows;
 
-		read_descriptions(to_bpf(b), slot, &rows);
+		kcg_names_read(file_of(to_bpf(b), slot, path), &rows);
 		for (size_t i = 0; i < rows.nr_workloads; i++) {
 			const struct kcgmap_workload *copy = kcg_workload_new(&rows.workloads[i]);
 
