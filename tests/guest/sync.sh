@@ -131,6 +131,8 @@ once() {
 		setpriv --reuid 65534 --clear-groups --regid 65534 kcgmap sync --once
 	one_line 'so is root without CAP_SYS_ADMIN' CAP_SYS_ADMIN \
 		setpriv --bounding-set -sys_admin kcgmap sync --once
+	check_match "doctor still counts the node's workloads, by /proc" 'workloads +[1-9]' \
+		"$(setpriv --bounding-set -sys_admin kcgmap doctor --sources files 2>&1)"
 	check 'with no flags and no kubelet, --once succeeds from the files' kcgmap sync --once
 	check_named 'and has named' "$PID" team/pod-9/app-1
 	one_line 'with no files either, it fails' '127.0.0.1:10250.*--kubelet' \

@@ -315,7 +315,7 @@ static bool look_for_strays(struct daemon *daemon, bool review)
 	bool is_due = daemon->strays_pause && now_ms() >= daemon->strays_due;
 
 	/* The workload that shows a cgroup to be only a helper's may be in a later batch. */
-	if (daemon->roster.nr_taken < daemon->roster.changes.count) {
+	if (!daemon->roster.is_current) {
 		daemon->strays_pause = STRAYS_MS;
 		return false;
 	}

@@ -52,7 +52,7 @@ int roster_open(struct roster *roster, const char *names_file, unsigned int flag
 	if (!roster->map)
 		return explain_open(error);
 	roster->changes.backend = kcgmap_get_backend(roster->map);
-	roster->batch = flags & KCGMAP_FOLLOW ? BATCH : SIZE_MAX;
+	roster->in_batches = flags & KCGMAP_FOLLOW;
 	return 0;
 }
 
@@ -142,7 +142,7 @@ static int admit(struct roster *roster, const int64_t *ids, size_t count, bool a
 		bool was_live;
 		int err;
 
-		if (i && ids[i] == ids[i - 1])
+		if ((i && ids[i] == ids[i - 1]) || (member && !are_listed))
 			continue;
 		err = describe(roster, ids[i], member ?: &fresh);
 		if (err && err != -ESTALE) {
@@ -216,6 +216,11 @@ static void leave_backend(struct roster *roster)
 	roster->nr_unnamed = 0;
 }
 
+static size_t batch_of(const struct roster *roster)
+{
+	return roster->in_batches ? BATCH : SIZE_MAX;
+}
+
 static int take_changes(struct roster *roster)
 {
 	int err = changes_take(&roster->changes, roster->map);
@@ -245,7 +250,8 @@ int roster_update(struct roster *roster, bool all)
 	}
 	roster->changed |= all || roster_is_behind(roster);
 	result = all || roster->nr_taken == changes->count ? take_changes(roster) : 0;
-	count = MIN(changes->count - roster->nr_taken, roster->batch);
+	count = MIN(changes->count - roster->nr_taken, batch_of(roster));
+	roster->is_current = !roster->nr_taken && count == changes->count;
 	if (!count)
 		return result;
 	result = admit(roster, changes->ids + roster->nr_taken, count, true);
@@ -286,7 +292,7 @@ void roster_recall(struct roster *roster, const struct catalog *catalog)
 	for (size_t i = 0; i < catalog->changed_keys.count; i++)
 		shelf_find(&roster->shelf, catalog->changed_keys.entries[i]->key,
 			   &roster->recalled);
-	call_back(roster, &roster->recalled, roster->batch);
+	call_back(roster, &roster->recalled, batch_of(roster));
 }
 
 static int64_t live_id(const struct roster *roster, size_t index)

@@ -49,7 +49,8 @@ struct roster {
 	struct changes changes;
 	size_t nr_taken; /* of those changes */
 	struct ids recalled; /* from the shelf, and not members yet */
-	size_t batch; /* the most of either that are taken at a time */
+	bool in_batches;
+	bool is_current; /* the last roster_update() took every change up to its time */
 	struct shelf shelf;
 };
 
