@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"unicode"
@@ -21,8 +22,9 @@ func isTerminal(f *os.File) bool {
 	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
 		return false
 	}
+	// Windows gives the console and the null device the same file id.
 	null, err := os.Stat(os.DevNull)
-	return err != nil || !os.SameFile(info, null)
+	return err != nil || runtime.GOOS == "windows" || !os.SameFile(info, null)
 }
 
 // plain drops what a pod could use to steer the terminal.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -64,6 +65,10 @@ func beJanitor(chores io.Reader) {
 	running := map[int]bool{}
 
 	signal.Ignore(syscall.SIGINT, syscall.SIGHUP)
+	// There, Ctrl-C ends every program that doesn't ask for it.
+	if runtime.GOOS == "windows" {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	for decoder := json.NewDecoder(chores); ; {
 		var c chore
 		if decoder.Decode(&c) != nil {

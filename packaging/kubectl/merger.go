@@ -28,6 +28,8 @@ type merger struct {
 	// they keep what the report will show.
 	kind    string
 	options []string
+	// What the nodes' rows of top have in common. They are filtered already, and can't be again.
+	topKeys string
 	// For a diff of a rollout, the Deployment.
 	operands []string
 }
@@ -43,7 +45,7 @@ func newMerger(l *lease, o *options, t *target) *merger {
 	case o.command == "diff":
 		m.kind, m.operands = "diff", []string{t.owner}
 	case o.command == "top":
-		m.kind = "top"
+		m.kind, m.topKeys = "top", by
 		fallthrough
 	default:
 		m.options = append(m.options, "--by="+by)
@@ -152,6 +154,9 @@ func (m *merger) merge(ctx context.Context, kind string, names, options []string
 
 func (m *merger) print(ctx context.Context, names []string, format string) error {
 	options := append(append([]string{"--output=" + format}, m.options...), m.operands...)
+	if m.kind == "top" {
+		options = []string{"--output=" + format, "--by=" + m.topKeys}
+	}
 	report, err := m.merge(ctx, m.kind, names, options)
 	if err == nil {
 		_, err = os.Stdout.Write(report)

@@ -46,6 +46,8 @@ check_eq "so they do in JSON" '[["a","b"],3,2,1000,4096]' "$(kcgmap top --by top
 	jq -c '[.nodes, .left_out, (.rows[0] | .nodes, .cpu_limit_millicpus, .io_read_bytes)]')"
 update c .
 check_match "columns that no node has are left out" $'^# node c, .*SAMPLES\n' "$(merge -i c.json)"
+check_eq "a limit that one node lacks has no sum" false \
+	"$(kcgmap top --by top-owner -i a.json -i c.json -o json | jq '.rows[0] | has("cpu_limit_millicpus")')"
 { printf '\xef\xbb\xbf' && jq . c.json | sed 's/$/\r/'; } >saved.json
 check_eq "a file that an editor has saved gives the same" "$(merge -i c.json)" "$(merge -i saved.json)"
 

@@ -362,6 +362,9 @@ test_top() {
 	plugin top -o json
 	check_eq "by default on every node" '0 [["a","b","c","d"],1000]' \
 		"$STATUS $(jq -c '[.nodes, .rows[0].cpu_limit_millicpus]' <<<"$OUT")"
+	plugin top -n shop -d 1
+	check_match "a filter is for the nodes, and doesn't fail the merge" '^0 .*shop +Deployment/web' "$STATUS $OUT" ||
+		note "$ERR"
 	check_clean "after top"
 }
 

@@ -157,13 +157,16 @@ void strains_add(struct strains *strains, const struct row *row, const struct kc
 	free(pod);
 }
 
+/* A sum that lacks a part would be too low, so it isn't available either. */
 static void add_quota(struct bandwidth *sum, const struct bandwidth *part)
 {
 	sum->periods += part->periods;
 	sum->throttled += part->throttled;
-	if (sum->millicpus == LIMIT_NOT_AVAILABLE || part->millicpus == LIMIT_NONE)
-		sum->millicpus = part->millicpus;
-	else if (sum->millicpus != LIMIT_NONE && part->millicpus != LIMIT_NOT_AVAILABLE)
+	if (sum->millicpus == LIMIT_NONE || part->millicpus == LIMIT_NONE)
+		sum->millicpus = LIMIT_NONE;
+	else if (sum->millicpus == LIMIT_NOT_AVAILABLE || part->millicpus == LIMIT_NOT_AVAILABLE)
+		sum->millicpus = LIMIT_NOT_AVAILABLE;
+	else
 		sum->millicpus += part->millicpus;
 }
 
@@ -179,6 +182,8 @@ struct strain strains_of_row(const struct strains *strains, const struct row *ro
 	const struct dict *parts = strains_parts(strains, row);
 	struct strain sum = strain_unknown;
 
+	if (parts->count)
+		sum.quota.millicpus = 0;
 	for (size_t at = 0; at < parts->count; at++) {
 		const struct strain *part = dict_at(parts, at);
 
