@@ -11,10 +11,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
 
-replica() { # NAME FIXTURE HASH SECONDS-LATER [NAMESPACE]
+replica() { # NAME FIXTURE HASH SECONDS-LATER [NAMESPACE [NODE]]
 	cp "$TESTS/fixtures/perf/$2.data" "$1"
-	jq -c --arg name "$1" --arg hash "$3" --arg later "$4" --arg namespace "${5:-shop}" 'if .version then
-		.node = $name | .start_realtime_ns = "179000\($later)000000000"
+	jq -c --arg name "$1" --arg hash "$3" --arg later "$4" --arg namespace "${5:-shop}" \
+		--arg node "${6:-$1}" 'if .version then
+		.node = $node | .start_realtime_ns = "179000\($later)000000000"
 		elif (.pod // "" | startswith("checkout")) then . + {pod: $name, pod_uid: $name, $namespace, owner_kind: "ReplicaSet",
 			owner_name: "web-\($hash)", labels: {"pod-template-hash": $hash}} else . end' \
 		"$TESTS/fixtures/perf/$2.data.kcgmap" >"$1.kcgmap"
@@ -40,11 +41,24 @@ check_match 'the table has percentages of a CPU' 'shop +Deployment/web +app +0.0
 check_eq 'a recording is like itself' '[[0,true]]' \
 	"$(diff old1 old2 -o json | jq -c '[.rows[] | [(.change | fabs | round), .within_noise]] | unique')"
 one=$(diff old1 new -n shop -o json | jq -c "$sizes")
-check_match "a caller's time includes its callees'" '\["main",96[0-9]{7},99[0-9]{7}\]' "$one"
+check_match "a caller's time includes its callees'" '\["main",95[0-9]{7},99[0-9]{7}\]' "$one"
 check_eq 'three old replicas compare as one does' "$one" \
 	"$(diff "${all[@]}" rs/web-7f8c6 rs/web-5b4d9 -o json | jq -c "$sizes")"
 check_eq 'a Deployment stands for its two newest ReplicaSets' '["ReplicaSet/web-7f8c6",3,"ReplicaSet/web-5b4d9",1]' \
 	"$(diff "${all[@]}" deploy/web -o json | jq -c '[.before, .after | .name, .pods]')"
+
+# The cgroups of node-b have the lower numbers.
+replica first node-b 5b4d9 3010 shop shared
+replica second node-a 7f8c6 3000 shop shared
+check_eq 'pods that were first seen at about one time go by the order of their cgroups' ReplicaSet/web-7f8c6 \
+	"$(diff -i first -i second deploy/web -o json | jq -r .after.name)"
+check_eq "but a late pod doesn't make an old ReplicaSet new" ReplicaSet/web-5b4d9 \
+	"$(diff -i first -i second -i old1 deploy/web -o json | jq -r .after.name)"
+
+xz -dc "$TESTS/fixtures/perf/waiting.data.xz" >rare
+cp "$TESTS/fixtures/perf/waiting.data.kcgmap" rare.kcgmap
+check_eq "two rare events are divided by all the 9.5 s that were recorded" 0.21 \
+	"$(diff -e sched:sched_wakeup_new rare rare -o json | jq '[.rows[].after] | max * 100 | round / 100')"
 
 cp new late
 jq -c --arg now "$(jq -r 'select(.type == "mapping" and .pid > 0).from_ns' new.kcgmap | sort -n | head -n 1)" \
@@ -61,7 +75,7 @@ check_match 'and leave out the pod and its ReplicaSet' '^app;checkout$' "$(cut -
 check_match 'CSV has the same rows' $'^kind,container,symbol,before,after,change,noise\npod,app,rank_v2,0.00,584' \
 	"$(diff "${all[@]}" deploy/web -o csv)"
 diff old1 new -o pprof >profile.gz
-check_match 'in pprof, what has gone is negative' ' 584.[0-9]+ms [^-]* rank_v2.* -509.[0-9]+ms [^-]* rank_v1' \
+check_match 'in pprof, what has gone is negative' ' 584.[0-9]+ms [^-]* rank_v2.* -507ms [^-]* rank_v1' \
 	"$(go tool pprof -top -nodecount 4 profile.gz 2>&1)"
 diff old1 new -n shop -o svg >flame.svg
 check_match 'the flame graph has rises in red, falls in blue and noise in grey' '^hsl\(4,.* hsl\(212,.* hsl\(0,0%' \

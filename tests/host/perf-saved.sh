@@ -76,6 +76,10 @@ says "what the filter couldn't judge is still counted" 1 "samples were left out 
 { printf '\xef\xbb\xbf' && jq -cS . a.profile | sed 's/$/\r/' && echo; } >edited
 check_same "an editor's mark, line ends and order change nothing" "$(report -i a.profile -o svg)" "$(report -i edited -o svg)"
 says "a copy is noticed" 0 'edited is the same recording as a.profile' kcgmap perf report -i a.profile -i edited
+kcgmap perf report -i node-a.data --pod checkout -o profile >one.profile
+kcgmap perf report -i node-a.data --pod guaranteed -o profile >other.profile
+check_no_match "other pods of one recording are no copy" 'same recording' \
+	"$(kcgmap perf report -i one.profile -i other.profile 2>&1)"
 jq -c 'if type == "object" and .type == "frame" then .name += "\u001b[2J\n" else . end' a.profile >odd
 check_no_match "names stay text" $'\e' "$(report -i odd -o folded)"
 
@@ -88,6 +92,7 @@ refused "also between lines" 'cut short' < <(head -n -1 a.profile)
 refused "or with a line missing" 'damaged' < <(sed "$(grep -n '^\[' a.profile | tail -n 1 | cut -d: -f1)d" a.profile)
 refused "two in one file" 'follows its end' < <(cat a.profile b.profile)
 refused "a frame that isn't there" 'line [0-9]+ is damaged.*frames' < <(sed '/^\[/s/\]$/,999999]/' a.profile)
+refused "a period that can't be" 'line [0-9]+ is damaged.*weight' < <(sed -E '/^\[/s/"[0-9]+"/"18446744073709551615"/' a.profile)
 refused "a later format" 'format 2.*upgrade' < <(sed '1s/"kcgmap_profile":1/"kcgmap_profile":2/' a.profile)
 refused "a label file" 'it is a label file' <node-a.data.kcgmap
 refused "one that jq has spread over lines" 'first line is one JSON object' < <(jq . a.profile)

@@ -76,6 +76,38 @@ static int check_labels(const struct recording *recording, const char *path)
 	return 0;
 }
 
+/* What perf made up itself has no time, and the sums of --off-cpu have one in the far future. */
+static void note_time(struct recording *recording, uint64_t time_ns)
+{
+	if (!time_ns || time_ns > INT64_MAX)
+		return;
+	if (!recording->from_ns || time_ns < recording->from_ns)
+		recording->from_ns = time_ns;
+	if (time_ns > recording->to_ns)
+		recording->to_ns = time_ns;
+}
+
+/*
+ * perf's command starts and ends with the recording, however rare the samples are. Its process waits
+ * under this name until then. Other tasks' records come earlier, while perf is still preparing.
+ */
+static void survey_task(struct recording *recording, const struct perf_event_header *record)
+{
+	static const char waiting[] = "perf-exec";
+	const struct data_event *event = data_event_of(&recording->file, record);
+	const int32_t *ids = (const void *)(record + 1);
+	struct raw_sample stamp;
+
+	if (!event || record->size < sizeof(*record) + 2 * sizeof(*ids) + sizeof(waiting))
+		return;
+	if (record->type == PERF_RECORD_COMM && !memcmp(ids + 2, waiting, sizeof(waiting))) {
+		recording->command = *ids;
+	} else if (*ids == recording->command) {
+		decode_stamp(&event->attr, record, &stamp);
+		note_time(recording, stamp.time_ns);
+	}
+}
+
 static void survey_sample(struct recording *recording, const struct perf_event_header *record)
 {
 	const struct data_event *event = data_event_of(&recording->file, record);
@@ -89,6 +121,7 @@ static void survey_sample(struct recording *recording, const struct perf_event_h
 	}
 	if (!recording->samples++ || sample.time_ns < recording->first_sample_ns)
 		recording->first_sample_ns = sample.time_ns;
+	note_time(recording, sample.time_ns);
 	dict_intern(&recording->cgroups, &sample.cgroup, sizeof(sample.cgroup), sizeof(void *));
 	meaning = recording_meaning(recording, &sample);
 	owner = field_number(meaning->owner, &sample);
@@ -121,6 +154,8 @@ static void survey_record(void *data, const struct perf_event_header *record)
 
 	if (record->type == PERF_RECORD_SAMPLE)
 		survey_sample(recording, record);
+	else if (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_EXIT)
+		survey_task(recording, record);
 	else if (record->type == PERF_RECORD_LOST && len >= 16)
 		recording->lost += word[1];
 	else if (record->type == PERF_RECORD_FORK && len >= 24 && recording->file.formats)

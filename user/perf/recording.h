@@ -16,6 +16,9 @@
  * @meanings: those of its events
  * @samples: how many it has
  * @first_sample_ns: the time of the earliest
+ * @from_ns: when perf is first known to have been recording
+ * @to_ns: and last
+ * @command: the pid of the command that perf ran, or 0
  * @lost: the records that perf lost
  * @is_damaged: some sample can't be what the kernel wrote
  * @has_labels: a label file was read
@@ -42,6 +45,9 @@ struct recording {
 	struct meaning *meanings;
 	uint64_t samples;
 	uint64_t first_sample_ns;
+	uint64_t from_ns;
+	uint64_t to_ns;
+	int32_t command;
 	uint64_t lost;
 	bool is_damaged;
 	bool has_labels;

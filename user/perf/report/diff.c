@@ -14,6 +14,8 @@
 
 /* Standard deviations. With hundreds of functions, three would often mark one by chance. */
 #define NOISE_DEVIATIONS 4
+/* Pods that were there before kcgmap are seen when it starts, which on two nodes may be this far apart. */
+#define SIGHTING_MARGIN_NS (300 * NS_PER_SEC)
 
 void change_add(struct change *sum, const struct change *change)
 {
@@ -133,12 +135,17 @@ struct generation {
 	struct dict cgroups; /* from a node to the lowest id of its cgroups there */
 };
 
-/* Cgroups are numbered as they are made. A pod may have been seen only long after it began. */
+/*
+ * The first sightings decide, unless they are too close to tell. Then the cgroups on common nodes do,
+ * which are numbered as they are made. They can't go first: an old ReplicaSet may add a late pod there.
+ */
 static int compare_ages(const struct generation *a, const struct generation *b)
 {
+	bool is_close = a->seen_ns < b->seen_ns + SIGHTING_MARGIN_NS &&
+			b->seen_ns < a->seen_ns + SIGHTING_MARGIN_NS;
 	int order = 0;
 
-	for (size_t i = 0; i < a->cgroups.count; i++) {
+	for (size_t i = 0; is_close && i < a->cgroups.count; i++) {
 		const uint64_t *other = dict_find_text(&b->cgroups, a->cgroups.entries[i]->key);
 
 		if (other)

@@ -107,8 +107,8 @@ static void add_lifetimes(const struct loader *loader)
 			      key_at(&recording->cgroups, i));
 	for (size_t i = 0; i < all.count; i++) {
 		const struct presence *presence = dict_at(&all, i);
-		uint64_t from_ns = MAX(presence->from_ns, loader->first_ns);
-		uint64_t to_ns = MIN(presence->to_ns, loader->last_ns);
+		uint64_t from_ns = MAX(presence->from_ns, recording->from_ns);
+		uint64_t to_ns = MIN(presence->to_ns, recording->to_ns);
 
 		if (from_ns < to_ns)
 			profile_add_lifetime(

@@ -30,6 +30,7 @@ struct reader {
 	const struct filter *filter;
 	json_t *header;
 	size_t nr_lines; /* that aren't blank */
+	uint64_t period; /* of all its stacks */
 	bool complete;
 	struct list events; /* of struct saved_event */
 	struct list code; /* of struct code, which own their strings */
@@ -205,6 +206,7 @@ static const char *read_stack(struct reader *reader, const json_t *line)
 	if (!add_count(&stack.weight.samples, json_array_get(line, SAVED_SAMPLES)) ||
 	    !labels_u64(json_array_get(line, SAVED_PERIOD), &stack.weight.period))
 		return "weight";
+	reader->period += stack.weight.period;
 	if (!read_frames(reader, line))
 		return "frames";
 	if (!saved->is_wanted || !filter_keeps(reader->filter, stack.subject.origin,
@@ -213,6 +215,9 @@ static const char *read_stack(struct reader *reader, const json_t *line)
 	stack.frames = &reader->stack[MAX_DEPTH - reader->depth];
 	stack.depth = profile->leaves_only ? 1 : reader->depth;
 	saved->event = saved->event ?: find_event(profile, saved->record);
+	/* No real periods add up to this much. */
+	if (stack.weight.period > INT64_MAX - saved->event->total.period)
+		return "weight";
 	profile_add(profile, saved->event, &stack);
 	return NULL;
 }
@@ -428,6 +433,10 @@ int saved_load(struct profile *profile, FILE *file, const struct filter *filter,
 	if (!err && !reader.complete)
 		err = set_error(error, -EINVAL, "%s",
 				ferror(file) ? strerror(errno) : "it was cut short");
+	/* Profiles of other pods in the same recording have the same first line. */
+	json_object_set_new(reader.header, "body",
+			    json_pack("[I I]", (json_int_t)reader.nr_lines,
+				      (json_int_t)reader.period));
 	*identity = err ? NULL : json_dumps(reader.header, JSON_COMPACT | JSON_SORT_KEYS);
 	profile_sort(profile);
 	reader_free(&reader);
