@@ -55,7 +55,8 @@ post /url "{\"url\":\"file://$work/flame.svg\"}" >/dev/null
 total=$(samples <"$work/folded")
 shop=$(((2 * 1180 * $(samples '^shop;' <"$work/folded") / total + 1) / 2))
 check_eq "a frame's width is its share of the samples" "$shop" "$(width shop)"
-check_eq 'the namespaces come right below the header and the root, however deep the stacks' 77 \
+# Two lines of the header say that this recording has broken stacks.
+check_eq 'the namespaces come right below the header and the root, however deep the stacks' 111 \
 	"$(evaluate 'document.querySelector("[data-name=shop] rect").y.baseVal.value')"
 screenshot whole
 click '[data-name="sidecar"] rect'
