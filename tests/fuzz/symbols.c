@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "perf/symbols/collect.h"
-#include "perf/symbols/demangle.h"
 #include "perf/symbols/parser/read.h"
 
 #define MAX_TRIED 64
@@ -43,7 +42,7 @@ static void unwind_by(struct unwind_rule *rule)
 /* Every function of a table is found at its first and last byte, and no other is. */
 static void read_program(int fd)
 {
-	struct symtab table = { 0 };
+	struct symtab table = { 0 }, inlines = { 0 };
 	struct elf_file file = { 0 };
 	struct unwind_rule rule;
 
@@ -63,6 +62,8 @@ static void read_program(int fd)
 		free(demangle(symtab_name(&table, function)));
 		read_rule(&file, i % 2 ? last : function->start, &rule);
 		unwind_by(&rule);
+		read_inlines(&file, function->start, &inlines);
+		symtab_clear(&inlines, LACK_UNLISTED);
 	}
 	symtab_clear(&table, LACK_UNLISTED);
 	elf_close(&file);
@@ -71,8 +72,8 @@ static void read_program(int fd)
 /* The map's halves are found by two looks. After those, only an address's last line may name it. */
 static void read_map(int fd, size_t size)
 {
-	struct jit_batch batches[] = { { size / 2, 0, 10, size % 2 ? 20 : UINT64_MAX },
-				       { size, 20, 30, UINT64_MAX } };
+	struct jit_batch batches[] = { { size / 2, 0, 10, 0, size % 2 ? 20 : UINT64_MAX },
+				       { size, 20, 30, 20, UINT64_MAX } };
 	const struct jit_log log = { .batches = batches, .nr_batches = 2 };
 	struct jit_map map = { 0 };
 	size_t saved = 0;
@@ -97,6 +98,24 @@ static void read_map(int fd, size_t size)
 		abort();
 }
 
+/* The map is cut short and grows again, as one that is written anew. */
+static void watch_map(int fd, const uint8_t *data, size_t size)
+{
+	struct jit_log log = { 0 };
+	size_t saved = 0;
+
+	jit_log_update(&log, fd, &saved);
+	if (ftruncate(fd, size / 3))
+		abort();
+	jit_log_update(&log, fd, &saved);
+	if (pwrite(fd, data, size, size / 3) != (ssize_t)size)
+		abort();
+	jit_log_update(&log, fd, &saved);
+	if (log.len - log.version != size / 3 + size || saved != log.len)
+		abort();
+	jit_log_clear(&log, &saved);
+}
+
 static void ignore(void *data, const json_t *record)
 {
 	(void)data;
@@ -114,6 +133,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_map(fd, size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	collect_symbols(&(struct collection){ .take = ignore }, path);
+	watch_map(fd, data, size);
 	close(fd);
 	return 0;
 }

@@ -35,6 +35,14 @@ check_jit() {
 	record_jit gaps 300
 	check_eq 'nor has what ran at an address that only one of them lists' 'w.other other' \
 		"$(report | jit_names | sed 's/^w.first first //')"
+	record_jit late 200
+	check_eq 'a line says nothing of the time before it was written' 'w.second second' "$(report | jit_names)"
+	record_jit buffered 400
+	check_eq 'nor a map, of the time since its last lines got stuck in a buffer' 'w.first first' "$(report | jit_names)"
+	record_jit exec 400
+	check_eq 'the code of a map ends with its program' 'w.first first' "$(report | jit_names)"
+	record_jit orphan 300
+	check_no_match "an orphan doesn't have the code of the process that adopts it" 'other' "$(report | jit_names).."
 	record_jit fork 400
 	check_eq "a child has its parent's code until it lists its own" 'w.inherited inherited w.own own' \
 		"$(report | jit_names)"
@@ -121,6 +129,10 @@ check_long_names() {
 	check_match 'a C++ name of 1,400 bytes is demangled' ';grid::Solver<Tag001, [^;.]*Tag200>::step ' "$folded"
 	check_match 'one of 11,000 keeps its start and its end' \
 		';grid::Solver<Argument000000001, [^;]*\.\.\.[^;]*Argument000000600>::run;' "$folded"
+	variant slow --redefine-sym a_inner=_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE
+	record 'slow/server w.a 150' -g
+	check_match "one that would take for ever stays as it is" ';a_outer;_RNvC1a1bINv[^;]* [0-9]+' \
+		"$(timeout 60 kcgmap perf report -o folded 2>/dev/null)"
 }
 
 check_go() {
@@ -150,6 +162,18 @@ check_parser() {
 	touch go
 	wait "$RECORDER"
 	check_eq 'when it dies, another takes over' "$(named w.a)" "$(report | functions)"
+}
+
+# Together the two hangs last longer than the recorder would wait in silence.
+check_hangs() {
+	local start=$SECONDS
+
+	cc -D_GNU_SOURCE -shared -fPIC -o hang.so "$TESTS/symbols/hang.c"
+	install -m 1755 /bin/sleep hangs1
+	install -m 1755 /bin/sleep hangs2
+	LD_PRELOAD=$PWD/hang.so record './hangs1 30 & ./hangs2 30 & a/server w.a 150' -g -B
+	check 'the parser has hung twice' test $((SECONDS - start)) -gt 30
+	check "and another program's names are kept" grep -q a_inner perf.data.kcgmap
 }
 
 cc -D_GNU_SOURCE -Wl,-z,lazy -O1 -fomit-frame-pointer -fno-builtin -fno-pie -no-pie -pthread \

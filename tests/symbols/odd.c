@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define PAGE 4096UL
+#define FIXED_PLACE ((void *)0x20000000)
 #define ROUNDS 200000
 #define APART __attribute__((noinline))
 
@@ -40,16 +41,21 @@ static void list(const char *mode, long offset, int size, const char *name)
 	fclose(map);
 }
 
-static void generate(void)
+static void generate_at(void *place)
 {
 	/* push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
 	static const unsigned char loop[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 					      0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
 
-	arena = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+	arena = mmap(place, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
 		     -1, 0);
 	arena += PAGE / 2;
 	memcpy(arena, loop, sizeof(loop));
+}
+
+static void generate(void)
+{
+	generate_at(NULL);
 }
 
 static void run_as(const char *name)
@@ -106,6 +112,71 @@ static void gaps(void)
 	run_as("unlisted");
 	list("w", 0, 16, "other");
 	run_as("other");
+}
+
+/* Code that is never listed has the address first. */
+static void late(void)
+{
+	generate();
+	list("a", 64, 16, "neighbour");
+	run_as("unlisted");
+	usleep(600000);
+	list("a", 0, 16, "second");
+	run_as("second");
+}
+
+/* The map ends where a buffer was last full, and the line for the second function never leaves it. */
+static void buffered(void)
+{
+	char path[32];
+
+	generate();
+	list("a", 0, 16, "first");
+	run_as("first");
+	for (int i = 0; i < 200; i++)
+		list("a", 64, 16, "neighbour");
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	if (truncate(path, 4096))
+		abort();
+	usleep(100000);
+	run_as("second");
+}
+
+/* The next program has other code at the same address, and lists nothing. */
+static void execs(void)
+{
+	char time[16];
+
+	generate_at(FIXED_PLACE);
+	list("a", 0, 16, "first");
+	run_as("first");
+	snprintf(time, sizeof(time), "%ld", ms);
+	execl("/proc/self/exe", "odd", "silent", time, NULL);
+}
+
+static void silent(void)
+{
+	generate_at(FIXED_PLACE);
+	run_as("unlisted");
+}
+
+/* The worker outlives the process that it is a copy of, and then has one with other code for a parent. */
+static void orphan(void)
+{
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	generate();
+	if (fork()) {
+		list("a", 0, 16, "other");
+		while (wait(NULL) > 0)
+			;
+		return;
+	}
+	list("a", 0, 16, "inherited");
+	usleep(400000);
+	if (fork())
+		_exit(0);
+	setsid();
+	run_as("inherited");
 }
 
 /* The child's map doesn't repeat what its parent has listed. */
@@ -210,15 +281,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "reuse", reuse },
-		{ "overlap", overlap },
-		{ "snapshots", snapshots },
-		{ "gaps", gaps },
-		{ "fork", forked },
-		{ "move", move },
-		{ "leaderless", leaderless },
-		{ "stubs", stubs },
-		{ "deep", deep },
+		{ "reuse", reuse }, { "overlap", overlap }, { "snapshots", snapshots },
+		{ "gaps", gaps },   { "late", late },	    { "buffered", buffered },
+		{ "exec", execs },  { "silent", silent },   { "orphan", orphan },
+		{ "fork", forked }, { "move", move },	    { "leaderless", leaderless },
+		{ "stubs", stubs }, { "deep", deep },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -91,13 +91,13 @@ check_node() {
 check_churn() {
 	local reused
 
-	profile bookworm 'cd /tmp; node --expose-gc --perf-basic-prof /work/churn.js' -g
+	profile bookworm 'cd /tmp; node --expose-gc --no-turbo-inlining --perf-basic-prof /work/churn.js' -g
 	reused=$(jq -s '[.[] | select(.type == "file").functions[] | select(.[2] | test("_work"))]
 		| group_by(.[0]) | map(select(map(.[2]) | unique | length > 1)) | length' perf.data.kcgmap)
 	check "V8 has put several functions at $reused addresses" test "$reused" -gt 0
 	check_eq 'no sample has the name of another' '' \
 		"$(sed -nE 's/.*;w\.(.);.*[*~^ ](.)_work.*/\1 \2/p' folded | awk '$1 != $2' | sort -u)"
-	check_share 'and most have their own' 60 'w\..' '_work' <folded
+	check_share 'and most have their own' 80 'w\..' '_work' <folded
 }
 
 find_java() { # ANCESTOR

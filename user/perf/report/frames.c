@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "perf/report/frames.h"
 #include "perf/report/java.h"
-#include "perf/symbols/demangle.h"
+#include "perf/symbols/parser/parser.h"
 
 /* The first functions of threads in C and Go. Go's scheduler starts on a stack of its own. */
 static const char roots[] =
@@ -22,7 +22,7 @@ static char *frame_name(const struct naming *naming, const char *file)
 	char *raw, *name;
 
 	if (symbol)
-		raw = demangle(symbol) ?: java_name(symbol) ?: xstrdup(symbol);
+		raw = parse_mangled(symbol) ?: java_name(symbol) ?: xstrdup(symbol);
 	else if (base && naming->start)
 		raw = xasprintf("[%s+0x%" PRIx64 "]", base[1] ? base + 1 : file, naming->start);
 	else if (base)

@@ -73,8 +73,11 @@ static bool read_stat(struct jit *jit)
 	bool known = name_end;
 
 	if (known) {
-		jit->parent = stat_number(name_end, 9) & FLAG_NO_EXEC ? stat_number(name_end, 4) :
-									0;
+		int32_t parent = stat_number(name_end, 4);
+
+		/* One that has made itself a daemon has lost the parent that it is a copy of. */
+		if (stat_number(name_end, 9) & FLAG_NO_EXEC && getsid(parent) == getsid(jit->pid))
+			jit->parent = parent;
 		jit->started_ns = stat_number(name_end, 22) * (NS_PER_SEC / sysconf(_SC_CLK_TCK)) -
 				  (clock_ns(CLOCK_BOOTTIME) - clock_ns(CLOCK_MONOTONIC));
 	}
@@ -180,14 +183,19 @@ void jits_watch(struct jits *jits, int32_t pid)
 	look_at_map(jits, jit);
 }
 
-void jits_begin(struct jits *jits, int32_t pid, int32_t parent)
+void jits_begin(struct jits *jits, int32_t pid, int32_t parent, uint64_t time_ns)
 {
-	struct jit *jit = parent ? NULL : running_jit(jits, pid);
+	struct jit *jit;
 
-	if (jit)
-		jit->parent = 0;
-	else if (parent && running_jit(jits, parent))
+	if (parent && running_jit(jits, parent))
 		jits_watch(jits, pid);
+	jit = running_jit(jits, pid);
+	/* The news may be older than the process that has the pid now. */
+	if (!jit || (int64_t)time_ns + FILE_TICK_NS < jit->started_ns)
+		return;
+	jit->parent = parent;
+	if (!parent)
+		jit_log_exec(&jit->log, time_ns);
 }
 
 static void close_files(struct jit *jit)

@@ -32,8 +32,11 @@ bool is_jit_path(const char *path);
 /* Take hold of the /tmp of @pid, unless that was done before. */
 void jits_watch(struct jits *jits, int32_t pid);
 
-/* @pid is a copy of @parent, and so may run that one's code; for 0, it has started a new program. */
-void jits_begin(struct jits *jits, int32_t pid, int32_t parent);
+/*
+ * Since @time_ns, @pid is a copy of @parent, and so may run that one's code. If @parent is 0, it has
+ * started a new program.
+ */
+void jits_begin(struct jits *jits, int32_t pid, int32_t parent, uint64_t time_ns);
 
 /* Read what is new in the maps that have changed lately. Return: whether there are any. */
 bool jits_look(struct jits *jits);

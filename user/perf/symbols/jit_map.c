@@ -2,6 +2,7 @@
 #include <search.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -12,6 +13,8 @@
 #include "shared/util.h"
 
 #define COMPARED_BYTES 4096
+/* The size of every usual buffer is a multiple of this. */
+#define BUFFER_BYTES 1024
 
 /* Whether the file still has the latest version's bytes from @offset on. */
 static bool still_has(const struct jit_log *log, int fd, size_t offset)
@@ -42,6 +45,14 @@ static bool ends_within_line(const struct jit_log *log)
 	return log->len && log->text[log->len - 1] != '\n';
 }
 
+/* What the looks up to @time_ns have found holds no longer than that. */
+static void end_batches(struct jit_log *log, uint64_t time_ns)
+{
+	for (size_t i = log->nr_batches; i-- && log->batches[i].until_ns == UINT64_MAX;)
+		if (log->batches[i].to_ns <= time_ns)
+			log->batches[i].until_ns = time_ns;
+}
+
 static void start_version(struct jit_log *log)
 {
 	char *line = (char *)memrchr(log->text, '\n', log->len) ?: log->text;
@@ -50,8 +61,7 @@ static void start_version(struct jit_log *log)
 	memset(line, '\n', log->text + log->len - line);
 	log->version = log->len;
 	log->version_ns = log->batches[log->nr_batches - 1].to_ns;
-	for (size_t i = log->nr_batches; i-- && log->batches[i].until_ns == UINT64_MAX;)
-		log->batches[i].until_ns = log->version_ns;
+	end_batches(log, log->version_ns);
 }
 
 /* The earliest time at which the code of the lines that are new in this look can have appeared. */
@@ -87,6 +97,14 @@ static void read_batch(struct jit_log *log, int fd, const struct stat *st, size_
 	batch.to_ns = clock_ns(CLOCK_MONOTONIC);
 	if (written_ns > (int64_t)batch.from_ns && written_ns < (int64_t)batch.to_ns)
 		batch.to_ns = written_ns;
+	/*
+	 * The first lines may be about code of any age. Between two versions, code may have come and
+	 * gone at any address without being in either.
+	 */
+	if (log->version_ns)
+		batch.since_ns = batch.to_ns;
+	else if (log->nr_batches && batch.from_ns != log->batches->from_ns)
+		batch.since_ns = batch.from_ns;
 	if (!kcg_grow(&log->batches, log->nr_batches, sizeof(batch)))
 		out_of_memory();
 	log->batches[log->nr_batches++] = batch;
@@ -109,6 +127,11 @@ bool jit_log_update(struct jit_log *log, int fd, size_t *saved)
 	log->mtime = st.st_mtim;
 	log->looked_ns = now_ns;
 	return is_new;
+}
+
+void jit_log_exec(struct jit_log *log, uint64_t time_ns)
+{
+	end_batches(log, time_ns);
 }
 
 void jit_log_clear(struct jit_log *log, size_t *saved)
@@ -146,18 +169,14 @@ static bool is_same_code(const struct jit_line *a, const struct jit_line *b)
 	return a->start == b->start && a->end == b->end && !strcmp(a->name, b->name);
 }
 
-/*
- * Add @line, whose code appeared during @batch. Any function that it touches has gone as a whole.
- * Between two versions, code may have come and gone at any address without being in either. So a
- * line that @is_rewritten holds only from its batch on.
- */
+/* Add @line, whose code appeared during @batch. Any function that it touches has gone as a whole. */
 static void add_line(struct jit_map *map, void **tree, struct jit_line line,
-		     const struct jit_batch *batch, bool is_rewritten)
+		     const struct jit_batch *batch)
 {
 	const struct patch own = { line.start, line.end, &map->lines[map->count] };
 	struct patch **found;
 
-	line.from_ns = is_rewritten ? batch->to_ns : 0;
+	line.from_ns = batch->since_ns;
 	line.to_ns = batch->until_ns;
 	line.known_ns = batch->from_ns;
 	while ((found = tfind(&own, tree, compare_patches))) {
@@ -189,8 +208,7 @@ static void add_inherited(struct jit_map *map, void **tree, const struct jit_map
 		const struct jit_line *line = &parent->lines[i];
 
 		if (line->known_ns <= fork_ns && line->from_ns <= fork_ns && fork_ns < line->to_ns)
-			add_line(map, tree, *line, &(struct jit_batch){ .until_ns = UINT64_MAX },
-				 false);
+			add_line(map, tree, *line, &(struct jit_batch){ .until_ns = UINT64_MAX });
 	}
 }
 
@@ -206,7 +224,7 @@ static void add_listed(struct jit_map *map, void **tree, const struct jit_log *l
 		add_line(map, tree,
 			 (struct jit_line){ function->start, function->start + function->size,
 					    .name = symtab_name(&map->listed, function) },
-			 batch, batch->until_ns != log->batches->until_ns);
+			 batch);
 	}
 }
 
@@ -224,6 +242,14 @@ void jit_log_parse(const struct jit_log *log, struct symtab *listed)
 	if (write(fd, log->text, log->len) == (ssize_t)log->len)
 		parse_jit_map(fd, listed);
 	close(fd);
+}
+
+/* If the map ends where a buffer did, the lines that are still in that may replace any others. */
+static uint64_t complete_until(const struct jit_log *log)
+{
+	if (ends_within_line(log) && !((log->len - log->version) % BUFFER_BYTES))
+		return log->batches[log->nr_batches - 1].to_ns;
+	return UINT64_MAX;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -268,9 +294,11 @@ void jit_map_build(struct jit_map *map, const struct jit_log *log, const struct 
 		add_inherited(map, &tree, parent, fork_ns);
 	add_listed(map, &tree, log);
 	tdestroy(tree, free);
-	for (size_t i = 0; i < map->count; i++)
+	for (size_t i = 0; i < map->count; i++) {
+		map->lines[i].to_ns = MIN(map->lines[i].to_ns, complete_until(log));
 		if (map->lines[i].from_ns < map->lines[i].to_ns)
 			map->lines[kept++] = map->lines[i];
+	}
 	map->count = kept;
 	qsort(map->lines, map->count, sizeof(*map->lines), compare_lines);
 	set_reach(map->lines, map->count);

@@ -17,7 +17,7 @@
  * @len: how many
  * @version: where the latest version starts in @text
  * @batches: what each look has found: up to @end in @text, for code that appeared between @from_ns
- *           and @to_ns. If a later version has replaced its own, it holds only @until_ns.
+ *           and @to_ns. Nothing else was at its addresses @since_ns and @until_ns, unless other lines say so.
  * @nr_batches: how many
  * @looked_ns: the last look
  * @version_ns: when the version before the latest was complete; 0 if there was none
@@ -32,6 +32,7 @@ struct jit_log {
 		size_t end;
 		uint64_t from_ns;
 		uint64_t to_ns;
+		uint64_t since_ns;
 		uint64_t until_ns;
 	} * batches;
 	size_t nr_batches;
@@ -43,6 +44,9 @@ struct jit_log {
 
 /* Take in what is new in the map @fd, and count it in *@saved. Return: whether there was any. */
 bool jit_log_update(struct jit_log *log, int fd, size_t *saved);
+
+/* The process has started another program at @time_ns, so the code that was listed by then has gone. */
+void jit_log_exec(struct jit_log *log, uint64_t time_ns);
 
 /* Add the lines to the empty table @listed, as parse_jit_map() does. */
 void jit_log_parse(const struct jit_log *log, struct symtab *listed);

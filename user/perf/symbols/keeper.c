@@ -63,6 +63,11 @@ static void send_record(void *data, const json_t *record)
 		fflush(out);
 }
 
+static void pulse(void *out)
+{
+	send_record(out, NULL);
+}
+
 static void end_answer(const struct worker *worker)
 {
 	putc('\0', worker->out);
@@ -160,6 +165,7 @@ static void work(int socket, pid_t recorder, const struct keeper_task *task)
 	close(STDOUT_FILENO);
 	listener_open(&worker.listener, task->everyone ? -1 : recorder);
 	end_answer(&worker);
+	parser_on_hang(pulse, worker.out);
 	worker.store = store_new(task->start_ns);
 	if (task->everyone)
 		scan_processes(scan_mapping, &worker);

@@ -33,7 +33,10 @@ void modules_close(struct modules *modules)
 	dict_clear(&modules->loaded, NULL);
 }
 
-/* The events have no times. A module counts from our last look, unless one has left since then. */
+/*
+ * The events have no times. A module counts from our last look, unless another has left since then.
+ * So does the code with which a module starts, and the next one may take its place.
+ */
 void modules_update(struct modules *modules)
 {
 	uint64_t from_ns = modules->looked_ns;
@@ -51,6 +54,7 @@ void modules_update(struct modules *modules)
 
 			*(uint64_t *)dict_get_text(&modules->loaded, name, sizeof(from_ns)) =
 				from_ns == UINT64_MAX ? clock_ns(CLOCK_MONOTONIC) : from_ns;
+			from_ns = UINT64_MAX;
 			free(name);
 		}
 	}

@@ -102,6 +102,7 @@ struct store {
 	struct beginning {
 		int32_t pid;
 		int32_t parent;
+		uint64_t time_ns;
 	} * beginnings; /* those that store_settle() has yet to tell @jits of */
 	size_t nr_beginnings;
 	uint64_t sweep_ns;
@@ -413,7 +414,7 @@ void store_map(void *data, const struct mapping *mapping)
 		dict_intern(&file->pids, &mapping->pid, sizeof(mapping->pid), 0);
 }
 
-void store_begin(void *data, int32_t pid, int32_t parent, uint64_t time_ns __always_unused)
+void store_begin(void *data, int32_t pid, int32_t parent, uint64_t time_ns)
 {
 	struct store *store = data;
 	struct layout *layout = dict_find(&store->layouts, &pid, sizeof(pid));
@@ -425,7 +426,7 @@ void store_begin(void *data, int32_t pid, int32_t parent, uint64_t time_ns __alw
 	/* We may not have heard yet that the parent has generated code. */
 	if (!kcg_grow(&store->beginnings, store->nr_beginnings, sizeof(*store->beginnings)))
 		out_of_memory();
-	store->beginnings[store->nr_beginnings++] = (struct beginning){ pid, parent };
+	store->beginnings[store->nr_beginnings++] = (struct beginning){ pid, parent, time_ns };
 }
 
 /* A program that a container runs over and over stays open for as long as what starts it lives. */
@@ -465,7 +466,8 @@ int store_settle(struct store *store)
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	for (size_t i = 0; i < store->nr_beginnings; i++)
-		jits_begin(&store->jits, store->beginnings[i].pid, store->beginnings[i].parent);
+		jits_begin(&store->jits, store->beginnings[i].pid, store->beginnings[i].parent,
+			   store->beginnings[i].time_ns);
 	free(store->beginnings);
 	store->beginnings = NULL;
 	store->nr_beginnings = 0;

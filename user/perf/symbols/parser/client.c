@@ -2,15 +2,21 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/str.h"
 #include "perf/symbols/parser/protocol.h"
 
 /* Less than the recorder's patience with the keeper, so that one bad file costs only its own names. */
 #define PATIENCE_S 25
+/* Each hang halves it, down to this. A name never gets more. */
+#define LEAST_PATIENCE_S 1
+/* After so many hangs, the other names stay mangled. */
+#define MAX_NAME_HANGS 5
 #define MAX_REPLY_BYTES (MAX_TABLE_BYTES + 2 * MAX_SYMBOL_LEN)
 
 static struct {
@@ -18,6 +24,10 @@ static struct {
 	int socket;
 	bool is_impossible;
 	uint64_t last_id;
+	int patience_s; /* that the socket has */
+	unsigned int nr_file_hangs, nr_name_hangs;
+	void (*pulse)(void *data);
+	void *data;
 } parser;
 
 /* @bytes has @reply.size bytes and a NUL, and is the caller's to free. */
@@ -66,9 +76,23 @@ void parser_stop(void)
 		end_parser(false);
 }
 
+void parser_on_hang(void (*pulse)(void *data), void *data)
+{
+	parser.pulse = pulse;
+	parser.data = data;
+}
+
+static void set_patience(int seconds)
+{
+	const struct timeval patience = { seconds, 0 };
+
+	setsockopt(parser.socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(parser.socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	parser.patience_s = seconds;
+}
+
 static int start_parser(void)
 {
-	const struct timeval patience = { PATIENCE_S, 0 };
 	int ends[2], err;
 	pid_t pid;
 
@@ -89,8 +113,7 @@ static int start_parser(void)
 	}
 	parser.pid = pid;
 	parser.socket = ends[0];
-	setsockopt(parser.socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(parser.socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	set_patience(PATIENCE_S);
 	if (!receive_all(parser.socket, &err, sizeof(err)))
 		err = -errno;
 	if (err)
@@ -120,7 +143,7 @@ static bool send_request(const struct request *request, int fd, const void *argu
 	const struct msghdr message = { .msg_iov = pieces,
 					.msg_iovlen = ARRAY_SIZE(pieces),
 					.msg_control = &control,
-					.msg_controllen = sizeof(control) };
+					.msg_controllen = fd < 0 ? 0 : sizeof(control) };
 	ssize_t len;
 
 	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
@@ -149,9 +172,12 @@ static bool receive_answer(struct answer *answer)
 static struct answer ask(struct request request, int fd, const void *argument)
 {
 	struct answer answer = { .reply.lack = LACK_UNREADABLE };
-	bool is_stuck;
+	bool is_name = request.question == ASK_DEMANGLE, is_stuck;
+	unsigned int *nr_hangs = is_name ? &parser.nr_name_hangs : &parser.nr_file_hangs;
+	int patience_s = is_name ? LEAST_PATIENCE_S :
+				   MAX(PATIENCE_S >> MIN(*nr_hangs, 8), LEAST_PATIENCE_S);
 
-	if (fd < 0 || !have_parser())
+	if ((fd < 0 && !is_name) || !have_parser())
 		return answer;
 	/* Something may have killed it since the last question, which is no fault of this file. */
 	if (!send_request(&request, fd, argument)) {
@@ -159,10 +185,15 @@ static struct answer ask(struct request request, int fd, const void *argument)
 		if (!have_parser() || !send_request(&request, fd, argument))
 			return answer;
 	}
+	if (parser.patience_s != patience_s)
+		set_patience(patience_s);
 	if (receive_answer(&answer))
 		return answer;
 	is_stuck = errno == EAGAIN;
 	end_parser(is_stuck);
+	*nr_hangs += is_stuck;
+	if (is_stuck && parser.pulse)
+		parser.pulse(parser.data);
 	free(answer.bytes);
 	return (struct answer){ .reply.lack = is_stuck ? LACK_UNREADABLE : LACK_DAMAGED };
 }
@@ -240,6 +271,24 @@ uint64_t parse_symbol(int fd, const char *name)
 	take_value(ask((struct request){ ASK_SYMBOL, .size = strlen(name) }, fd, name), &value,
 		   sizeof(value));
 	return value;
+}
+
+char *parse_mangled(const char *name)
+{
+	const struct request request = { ASK_DEMANGLE, .size = strlen(name) };
+	struct symtab table = { 0 };
+	char *plain;
+
+	if ((!starts_with(name, "_Z") && !starts_with(name, "_R") &&
+	     !starts_with(name, "_GLOBAL_")) ||
+	    request.size > MAX_SYMBOL_LEN || parser.nr_name_hangs == MAX_NAME_HANGS)
+		return NULL;
+	take_table(ask(request, -1, name), &table);
+	if (parser.nr_name_hangs == MAX_NAME_HANGS)
+		log_msg("several functions' names take too long to demangle, so the rest stay as they are");
+	plain = table.count ? xstrdup(symtab_name(&table, table.functions)) : NULL;
+	symtab_clear(&table, LACK_UNLISTED);
+	return plain;
 }
 
 static struct answer ask_about(struct parsed_file *file, enum question question, uint64_t address)

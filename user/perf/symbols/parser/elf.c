@@ -194,6 +194,7 @@ static void add_section(struct elf_file *file, size_t index)
 static void list_parts(struct elf_file *file)
 {
 	GElf_Word symbols = file->info.has_symtab ? SHT_SYMTAB : SHT_DYNSYM;
+	const char *go_table = go_section(file);
 	struct elf_info *info = &file->info;
 	GElf_Shdr header;
 	GElf_Ehdr top;
@@ -215,7 +216,7 @@ static void list_parts(struct elf_file *file)
 		if (header.sh_type == symbols)
 			add_section(file, header.sh_link);
 		if (header.sh_type == symbols || starts_with(name, ".eh_frame") ||
-		    !strcmp(name, ".gnu_debugdata") || go_needs(file, name))
+		    !strcmp(name, ".gnu_debugdata") || go_needs(go_table, name))
 			add_section(file, elf_ndxscn(section));
 		info->has_dwarf |= ends_with(name, "debug_info");
 	}

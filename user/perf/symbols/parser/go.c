@@ -38,7 +38,7 @@ struct go_record {
 };
 
 /* Before Go 1.26 a PIE has the table among its relocated data, nameless if Go didn't link it. */
-static const char *table_section(const struct elf_file *file)
+const char *go_section(const struct elf_file *file)
 {
 	GElf_Shdr header;
 
@@ -49,12 +49,10 @@ static const char *table_section(const struct elf_file *file)
 	return elf_section(file, ".go.buildinfo", &header) ? ".data.rel.ro" : NULL;
 }
 
-bool go_needs(const struct elf_file *file, const char *name)
+bool go_needs(const char *table, const char *name)
 {
-	if (!strcmp(name, ".go.module") || !strcmp(name, ".rela") || !strcmp(name, ".rela.dyn"))
-		return table_section(file);
-	return (ends_with(name, ".gopclntab") || !strcmp(name, ".data.rel.ro")) &&
-	       same_text(name, table_section(file));
+	return table && (!strcmp(name, table) || !strcmp(name, ".go.module") ||
+			 !strcmp(name, ".rela") || !strcmp(name, ".rela.dyn"));
 }
 
 /* Return: how many of the @size bytes at @offset of the table there are. */
@@ -166,7 +164,7 @@ static bool read_entries(struct elf_file *file)
 
 bool go_open(struct elf_file *file)
 {
-	const char *name = file->go.entries ? NULL : table_section(file);
+	const char *name = file->go.entries ? NULL : go_section(file);
 	GElf_Shdr place;
 	Elf_Scn *section = name ? elf_section(file, name, &place) : NULL;
 	struct go_table *go = &file->go;

@@ -122,6 +122,15 @@ bool parse_inlines(struct parsed_file *file, uint64_t address, struct symtab *ta
 /* Offer @alt_fd as the file that the altlink of @file names, before parse_inlines(). */
 void parse_alt(struct parsed_file *file, int alt_fd);
 
+/*
+ * The C++ or Rust @name as people write it, without its parameters, as perf shows it. The caller
+ * frees it. Return: NULL if it isn't mangled.
+ */
+char *parse_mangled(const char *name);
+
+/* Have @pulse called each time that the child is given up for having hung. */
+void parser_on_hang(void (*pulse)(void *data), void *data);
+
 /* End the child, so that it holds no file any more. */
 void parser_stop(void);
 

@@ -19,6 +19,7 @@ enum question {
 	ASK_RULE, /* takes an address, and gives a struct unwind_rule without its unused end */
 	ASK_INLINES, /* takes an address, and gives a table */
 	ASK_ALT, /* comes with the other file's descriptor, and gives nothing */
+	ASK_DEMANGLE, /* has no descriptor, takes a name, and gives a table with it, or an empty one */
 };
 
 /* It comes with a descriptor, and @size bytes follow. @id is that of a struct parsed_file, or 0. */

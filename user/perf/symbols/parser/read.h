@@ -83,11 +83,16 @@ void read_rule(struct elf_file *file, uint64_t address, struct unwind_rule *rule
 
 /* go.c. Return: whether the file has a table. */
 bool go_open(struct elf_file *file);
-/* Whether go_open() may read the section @name. */
-bool go_needs(const struct elf_file *file, const char *name);
+/* The name of the section that has the table, or NULL. */
+const char *go_section(const struct elf_file *file);
+/* Whether go_open() may read the section @name, in a file for which go_section() gives @table. */
+bool go_needs(const char *table, const char *name);
 void go_functions(const struct elf_file *file, struct symtab *table);
 /* Fill in @rule, which is empty, if the table has one for @address. */
 void go_rule(const struct elf_file *file, uint64_t address, struct unwind_rule *rule);
+
+/* demangle.c. Return: as parse_mangled(). */
+char *demangle(const char *name);
 
 /* inlines.c */
 void read_inlines(struct elf_file *file, uint64_t address, struct symtab *table);

@@ -77,6 +77,13 @@ static bool answer(struct dict *kept, const struct request *request, int fd, con
 	if (request->question == ASK_JIT_MAP) {
 		read_jit_map(fd, &table);
 		reply_table(&table);
+	} else if (request->question == ASK_DEMANGLE) {
+		char *plain = demangle(argument);
+
+		if (plain)
+			symtab_add(&table, 0, 1, plain, 0);
+		free(plain);
+		reply_table(&table);
 	} else if (request->question == ASK_CRC) {
 		enum lack lack = read_crc(fd, &crc) ? LACK_UNLISTED : LACK_TOO_BIG;
 

@@ -11,8 +11,7 @@
 #undef ARRAY_SIZE
 
 #include "base/alloc.h"
-#include "perf/symbols/demangle.h"
-#include "perf/symbols/table.h"
+#include "perf/symbols/parser/read.h"
 
 /* A short name can stand for an exponentially long one, so there is a limit on the work. */
 #define MAX_WORK (1 << 20)
@@ -57,8 +56,6 @@ char *demangle(const char *name)
 {
 	struct output output;
 
-	if (name[0] != '_' || strlen(name) > MAX_SYMBOL_LEN)
-		return NULL;
 	if (setjmp(output.full))
 		return NULL;
 	/* Rust's older names are valid C++ names too, with a hash at the end. */
