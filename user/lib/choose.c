@@ -5,7 +5,7 @@
 #include "lib/table_ops.h"
 
 /* The daemon needs a description only while it names the workload, so it caches no more than these. */
-#define RECENT_DESCRIPTIONS 1024
+#define RECENT_DESCRIPTIONS 512
 
 enum {
 	RANK_MODULE,

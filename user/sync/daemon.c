@@ -5,6 +5,7 @@
  * get back, so it may be killed at any point.
  */
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -440,12 +441,25 @@ static int catch_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
+/*
+ * Left to itself, glibc gives each thread a heap that the others can't reuse, and after one large
+ * file has been read it stops returning large blocks to the kernel.
+ */
+static void keep_heap_small(void)
+{
+#ifdef __GLIBC__
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
+}
+
 int sync_forever(const struct settings *given)
 {
 	struct daemon daemon = { .given = given, .detect_due = now_ms() + DETECT_MS };
 	int err = sources_prepare(given, &daemon.catalog, &daemon.node, &daemon.problem);
 	int signals = catch_signals();
 
+	keep_heap_small();
 	if (!err && signals < 0)
 		err = set_error(&daemon.problem, -errno, "can't catch signals: %s",
 				strerror(errno));
