@@ -11,26 +11,28 @@ if [ "${1-}" != in-guest ]; then
 	exec "${0%/*}/../vm/run.sh" -i -t 330 -x perf -- bash /kcgmap/tests/bench/waiting.sh in-guest
 fi
 
-# In milliseconds of that clock, which are millions of instructions.
+# The least of two runs, in milliseconds of that clock, which are millions of instructions.
+# A guest's first recording also pays for what the kernel sets up once.
 cost() { # COMMAND...
 	local TIMEFORMAT='%3U %3S'
 
-	{ time "$@" &>log || cat log >&3; } 3>&2 2>&1 | awk '{ print ($1 + $2) * 1000 }'
+	for _ in 1 2; do
+		rm -rf .debug ./*.data*
+		{ time "$@" &>log || cat log >&3; } 2>&1
+	done 3>&2 | awk '{ print ($1 + $2) * 1000 }' | sort -n | head -n 1
 }
 
 cd /tmp
 export HOME=/tmp
 mount -t cgroup2 none /sys/fs/cgroup
 insmod /kcgmap/kcgmap.ko
-echo 'switches a second  recorded  --waiting  perf sched record  ratio  with --no-symbols -B'
+echo 'switches a second  recorded  --waiting  perf sched record  ratio'
 for rate in 1000 10000; do
 	load=(serve chat "$rate" 10)
 	bare=$(cost "${load[@]}")
 	theirs=$(cost perf sched record -o sched.data -- "${load[@]}")
-	plain=$(cost kcgmap perf record --waiting --no-symbols -B -- "${load[@]}")
 	ours=$(cost kcgmap perf record --waiting -- "${load[@]}")
 	switches=$(kcgmap perf report -e sched:sched_switch -o json 2>log | jq -e 'select(.lost == 0).events[0].samples')
 	awk -v rate="$rate" -v switches="$switches" -v ours=$((ours - bare)) -v theirs=$((theirs - bare)) \
-		-v plain=$((plain - bare)) 'BEGIN { printf "%17d  %8d  %9d  %17d  %5.2f  %20d\n", rate, switches, ours, theirs, ours / theirs, plain }'
-	rm ./*.data*
+		'BEGIN { printf "%17d  %8d  %9d  %17d  %5.2f\n", rate, switches, ours, theirs, ours / theirs }'
 done
