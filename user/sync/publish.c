@@ -137,7 +137,8 @@ static int write_file(struct publisher *publisher, struct roster *roster, const 
 		names_writer_put_cgroup(&publisher->writer, key % (1U << KCGMAP_HIERARCHY_BITS),
 					key >> KCGMAP_HIERARCHY_BITS, dict_at(others, i));
 	}
-	return names_writer_end(&publisher->writer);
+	/* Each version is a copy of the whole file, so only the last batch gets one. */
+	return roster_is_behind(roster) ? 0 : names_writer_end(&publisher->writer);
 }
 
 static int publish_without_module(struct publisher *publisher, struct roster *roster,
