@@ -63,8 +63,9 @@ has_labels() { # COUNT
 	[ "$(kcgmap pods --no-headers -l app 2>/dev/null | wc -l)" = "$1" ]
 }
 
+# The sandbox of pod 3 may be moved there before its own exec.
 seen() {
-	grep -v probe "$WORK/execs"
+	grep -v probe "$WORK/execs" | grep -vx "$(row 3 sleep)"
 }
 
 row() { # N NAME
