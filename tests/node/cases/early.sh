@@ -69,7 +69,7 @@ check_eq "every container knew its pod from the start, and none had another's na
 	$((NR_PODS * PER_POD)) "$right"
 # Nothing holds a container back for the daemon, so all of them is an aim and not a promise.
 check "$named of $((NR_PODS * PER_POD)) containers had their names before their entry point ran" \
-	test "$named" -gt $((NR_PODS * PER_POD / 2))
+	test "$named" -ge $((NR_PODS * PER_POD * 9 / 10))
 check 'and all of them get their names' await 60 all_named
 
 add_pod batch brief BestEffort "$(ctr_json job 'echo $$$$; exec burn job 100')" \
