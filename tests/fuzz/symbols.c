@@ -69,7 +69,10 @@ static void read_program(int fd)
 	elf_close(&file);
 }
 
-/* The map's halves are found by two looks. After those, only an address's last line may name it. */
+/*
+ * The map's halves are found by two looks, and may be two versions. After those, only an address's
+ * last line may name it. The very last line must, unless its version was replaced.
+ */
 static void read_map(int fd, size_t size)
 {
 	struct jit_batch batches[] = { { size / 2, 0, 10, 0, size % 2 ? 20 : UINT64_MAX },
@@ -83,14 +86,14 @@ static void read_map(int fd, size_t size)
 	for (size_t i = 0; i < map.listed.count && i < MAX_TRIED; i++) {
 		const struct function *functions = map.listed.functions, *last = NULL;
 		uint64_t address = functions[i].start;
-		bool is_listed;
+		bool is_current = functions[i].rank > size / 2 || !(size % 2), is_listed;
 		const struct jit_line *line = jit_map_find(&map, address, 40, &is_listed);
 
 		for (size_t j = 0; j < map.listed.count; j++)
 			if (address - functions[j].start < functions[j].size)
 				last = &functions[j];
 		if (line ? !last || strcmp(line->name, symtab_name(&map.listed, last)) :
-			   i == map.listed.count - 1)
+			   i == map.listed.count - 1 && is_current)
 			abort();
 	}
 	jit_map_clear(&map, &saved);
