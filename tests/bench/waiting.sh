@@ -12,7 +12,6 @@ if [ "${1-}" != in-guest ]; then
 fi
 
 # The least of two runs, in milliseconds of that clock, which are millions of instructions.
-# A guest's first recording also pays for what the kernel sets up once.
 cost() { # COMMAND...
 	local TIMEFORMAT='%3U %3S'
 
