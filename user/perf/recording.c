@@ -76,10 +76,9 @@ static int check_labels(const struct recording *recording, const char *path)
 	return 0;
 }
 
-/* What perf made up itself has no time, and the sums of --off-cpu have one in the far future. */
 static void note_time(struct recording *recording, uint64_t time_ns)
 {
-	if (!time_ns || time_ns > INT64_MAX)
+	if (!is_real_time(time_ns))
 		return;
 	if (!recording->from_ns || time_ns < recording->from_ns)
 		recording->from_ns = time_ns;

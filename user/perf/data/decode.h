@@ -91,6 +91,12 @@ struct raw_sample {
 	uint64_t nr_calls;
 };
 
+/* What perf made up itself has no time, and the sums of --off-cpu have one in the far future. */
+static inline bool is_real_time(uint64_t time_ns)
+{
+	return time_ns && time_ns <= INT64_MAX;
+}
+
 /* Any of these may be NULL. @begin is a new address space: a copy of @parent's, or empty for 0. */
 struct decoder {
 	void (*map)(void *data, const struct mapping *mapping);

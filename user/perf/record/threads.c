@@ -41,7 +41,7 @@ static void check_thread(struct checker *checker, int32_t tid, uint64_t time_ns,
 		*run = (struct run){ tid, false, kcgmap_lookup_at(checker->map, tid, time_ns),
 				     time_ns, 0 };
 	run->is_subject |= is_subject;
-	if (time_ns > run->to_ns && time_ns <= INT64_MAX)
+	if (time_ns > run->to_ns && is_real_time(time_ns))
 		run->to_ns = time_ns;
 }
 

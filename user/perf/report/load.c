@@ -204,14 +204,12 @@ static void add_sample(void *data, const struct raw_sample *sample)
 	if (!source->is_wanted)
 		return;
 	loader->first_ns = loader->first_ns ?: sample->time_ns;
-	/* perf gives the sums of --off-cpu a time in the far future. */
-	if (sample->time_ns > loader->last_ns && sample->time_ns <= INT64_MAX)
+	if (sample->time_ns > loader->last_ns && is_real_time(sample->time_ns))
 		loader->last_ns = sample->time_ns;
 	if (!loader_admit(loader, &share, 1, &stack.subject))
 		return;
 	source->event = source->event ?: find_event(loader, sample);
-	/* No real periods add up to this much. */
-	if (share.weight > INT64_MAX - source->event->total.period) {
+	if (!event_has_room(source->event, share.weight)) {
 		loader->recording->is_damaged = true;
 		return;
 	}

@@ -38,6 +38,12 @@ struct lifetime {
 	uint64_t cgroup; /* the lowest id of its cgroups, or 0 */
 };
 
+/* Whether @period can be added to the total of @event. If not, the file that gives it is damaged. */
+static inline bool event_has_room(const struct event *event, uint64_t period)
+{
+	return period <= INT64_MAX - event->total.period;
+}
+
 /* The unit of an event's periods, as a plural noun. */
 const char *event_unit(const struct event *event);
 

@@ -215,8 +215,7 @@ static const char *read_stack(struct reader *reader, const json_t *line)
 	stack.frames = &reader->stack[MAX_DEPTH - reader->depth];
 	stack.depth = profile->leaves_only ? 1 : reader->depth;
 	saved->event = saved->event ?: find_event(profile, saved->record);
-	/* No real periods add up to this much. */
-	if (stack.weight.period > INT64_MAX - saved->event->total.period)
+	if (!event_has_room(saved->event, stack.weight.period))
 		return "weight";
 	profile_add(profile, saved->event, &stack);
 	return NULL;

@@ -66,7 +66,7 @@ static void time_sample(void *data, const struct raw_sample *sample)
 	pulse(collector);
 	collector->unwinds |= sample->regs_mask;
 	note_time(collector, sample->time_ns);
-	if (sample->time_ns > collector->collection->last_ns)
+	if (sample->time_ns > collector->collection->last_ns && is_real_time(sample->time_ns))
 		collector->collection->last_ns = sample->time_ns;
 }
 

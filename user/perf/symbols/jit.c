@@ -195,7 +195,7 @@ void jits_begin(struct jits *jits, int32_t pid, int32_t parent, uint64_t time_ns
 		return;
 	jit->parent = parent;
 	if (!parent)
-		jit_log_exec(&jit->log, time_ns);
+		jit_log_expire(&jit->log, time_ns);
 }
 
 static void close_files(struct jit *jit)

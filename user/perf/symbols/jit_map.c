@@ -45,8 +45,7 @@ static bool ends_within_line(const struct jit_log *log)
 	return log->len && log->text[log->len - 1] != '\n';
 }
 
-/* What the looks up to @time_ns have found holds no longer than that. */
-static void end_batches(struct jit_log *log, uint64_t time_ns)
+void jit_log_expire(struct jit_log *log, uint64_t time_ns)
 {
 	for (size_t i = log->nr_batches; i-- && log->batches[i].until_ns == UINT64_MAX;)
 		if (log->batches[i].to_ns <= time_ns)
@@ -61,7 +60,7 @@ static void start_version(struct jit_log *log)
 	memset(line, '\n', log->text + log->len - line);
 	log->version = log->len;
 	log->version_ns = log->batches[log->nr_batches - 1].to_ns;
-	end_batches(log, log->version_ns);
+	jit_log_expire(log, log->version_ns);
 }
 
 /* The earliest time at which the code of the lines that are new in this look can have appeared. */
@@ -127,11 +126,6 @@ bool jit_log_update(struct jit_log *log, int fd, size_t *saved)
 	log->mtime = st.st_mtim;
 	log->looked_ns = now_ns;
 	return is_new;
-}
-
-void jit_log_exec(struct jit_log *log, uint64_t time_ns)
-{
-	end_batches(log, time_ns);
 }
 
 void jit_log_clear(struct jit_log *log, size_t *saved)
@@ -279,6 +273,7 @@ void jit_map_build(struct jit_map *map, const struct jit_log *log, const struct 
 		   uint64_t fork_ns, size_t *saved)
 {
 	size_t room = map->listed.count + (parent ? parent->count : 0), kept = 0;
+	uint64_t until_ns = complete_until(log);
 	void *tree = NULL;
 
 	map->saved_bytes = room * sizeof(*map->lines) + symtab_bytes(&map->listed);
@@ -295,7 +290,7 @@ void jit_map_build(struct jit_map *map, const struct jit_log *log, const struct 
 	add_listed(map, &tree, log);
 	tdestroy(tree, free);
 	for (size_t i = 0; i < map->count; i++) {
-		map->lines[i].to_ns = MIN(map->lines[i].to_ns, complete_until(log));
+		map->lines[i].to_ns = MIN(map->lines[i].to_ns, until_ns);
 		if (map->lines[i].from_ns < map->lines[i].to_ns)
 			map->lines[kept++] = map->lines[i];
 	}

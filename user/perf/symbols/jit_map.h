@@ -45,8 +45,8 @@ struct jit_log {
 /* Take in what is new in the map @fd, and count it in *@saved. Return: whether there was any. */
 bool jit_log_update(struct jit_log *log, int fd, size_t *saved);
 
-/* The process has started another program at @time_ns, so the code that was listed by then has gone. */
-void jit_log_exec(struct jit_log *log, uint64_t time_ns);
+/* The lines that were read by @time_ns hold no longer, as when the process starts another program. */
+void jit_log_expire(struct jit_log *log, uint64_t time_ns);
 
 /* Add the lines to the empty table @listed, as parse_jit_map() does. */
 void jit_log_parse(const struct jit_log *log, struct symtab *listed);
