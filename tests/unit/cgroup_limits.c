@@ -88,18 +88,28 @@ static void test_pressure_and_io(void **state)
 	assert_int_equal(pressure_of_cgroup(&v1, "/pod", RESOURCE_IO), LIMIT_NOT_AVAILABLE);
 	assert_int_equal(pressure_of_cgroup(&v2, "/pod", RESOURCE_CPU), LIMIT_NOT_AVAILABLE);
 
-	io_of_cgroup(&v2, "/pod", bytes);
+	io_of_cgroup(&v2, "block", "/pod", bytes);
 	assert_int_equal(bytes[IO_READ], LIMIT_NOT_AVAILABLE);
 	put("top/pod/io.stat",
 	    "900:0 rbytes=1 wbytes=20 dbytes=300\n900:1 \n900:2 rbytes=2 wbytes=0");
-	io_of_cgroup(&v2, "/pod", bytes);
+	io_of_cgroup(&v2, "block", "/pod", bytes);
 	assert_int_equal(bytes[IO_READ], 3);
 	assert_int_equal(bytes[IO_WRITE], 20);
 	put("top/pod/blkio.throttle.io_service_bytes_recursive",
 	    "900:0 Read 4\n900:0 Write 50\n900:0 Sync 54\n900:0 Total 54\nTotal 54");
-	io_of_cgroup(&both, "/pod", bytes);
+	io_of_cgroup(&both, "block", "/pod", bytes);
 	assert_int_equal(bytes[IO_READ], 4);
 	assert_int_equal(bytes[IO_WRITE], 50);
+
+	/* dm-crypt is on a partition of a RAID, which is on a disk. */
+	assert_int_equal(
+		system("mkdir -p block/253:0/slaves/md0p1 block/9:0/slaves/sda block/9:0/md0p1/holders/dm-0"),
+		0);
+	put("top/pod/io.stat",
+	    "253:0 rbytes=7 wbytes=60\n9:0 rbytes=7 wbytes=0\n8:0 rbytes=7 wbytes=0");
+	io_of_cgroup(&v2, "block", "/pod", bytes);
+	assert_int_equal(bytes[IO_READ], 7);
+	assert_int_equal(bytes[IO_WRITE], 60);
 }
 
 static void expect_text(char *got, const char *want)

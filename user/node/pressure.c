@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -31,20 +32,35 @@ int64_t pressure_of_cgroup(const struct cgroup_mounts *mounts, const char *cgrou
 	return total;
 }
 
-/* I/O through LVM or software RAID is counted again at the disks below, so only those are taken. */
-static bool is_stacked(const char *device)
+/* With LVM, software RAID or encryption, the same bytes pass several block devices. */
+enum layer {
+	LAYER_DISK,
+	LAYER_BETWEEN,
+	LAYER_TOP,
+	NR_LAYERS
+};
+
+static bool has_any(const char *devices, const char *device, const char *below)
 {
-	char *pattern = xasprintf("/sys/dev/block/%s/slaves/*", device);
+	char *pattern = xasprintf("%s/%s/%s", devices, device, below);
 	glob_t found;
-	bool stacked = !glob(pattern, GLOB_NOSORT, NULL, &found);
+	bool has = !glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found);
 
 	globfree(&found);
 	free(pattern);
-	return stacked;
+	return has;
+}
+
+static enum layer layer_of(const char *devices, const char *device)
+{
+	if (!has_any(devices, device, "slaves/*"))
+		return LAYER_DISK;
+	/* The device above may be on one of its partitions. */
+	return has_any(devices, device, "{,*/}holders/*") ? LAYER_BETWEEN : LAYER_TOP;
 }
 
 /* v1 has "8:0 Read 512", and v2 "8:0 rbytes=512 wbytes=0 ...". */
-static void add_line(int64_t bytes[NR_DIRECTIONS], const char *line)
+static void add_line(int64_t bytes[NR_LAYERS][NR_DIRECTIONS], const char *devices, const char *line)
 {
 	static const char *const labels[][NR_DIRECTIONS] = { { " Read ", " Write " },
 							     { " rbytes=", " wbytes=" } };
@@ -55,23 +71,27 @@ static void add_line(int64_t bytes[NR_DIRECTIONS], const char *line)
 			const char *label = labels[version][direction], *at = strstr(line, label);
 			int64_t count = at ? strtoll(at + strlen(label), NULL, 10) : 0;
 
-			if (count && !is_stacked(device))
-				bytes[direction] += count;
+			if (count)
+				bytes[layer_of(devices, device)][direction] += count;
 		}
 	}
 	free(device);
 }
 
-void io_of_cgroup(const struct cgroup_mounts *mounts, const char *cgroup,
+void io_of_cgroup(const struct cgroup_mounts *mounts, const char *devices, const char *cgroup,
 		  int64_t bytes[NR_DIRECTIONS])
 {
 	const struct cgroup_mount *mount = cgroup_mount_of(mounts, "blkio");
 	bool v1 = mount && mount->controllers;
 	char *text = read_control_file(
 		mount, cgroup, v1 ? "blkio.throttle.io_service_bytes_recursive" : "io.stat");
+	int64_t layers[NR_LAYERS][NR_DIRECTIONS] = { { 0 } };
 
-	bytes[IO_READ] = bytes[IO_WRITE] = text ? 0 : LIMIT_NOT_AVAILABLE;
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		add_line(bytes, line);
+		add_line(layers, devices, line);
+	/* dm-crypt and RAID 5 write from threads of their own, which the disks charge to no pod. */
+	for (int i = 0; i < NR_DIRECTIONS; i++)
+		bytes[i] = text ? MAX(layers[LAYER_DISK][i], layers[LAYER_TOP][i]) :
+				  LIMIT_NOT_AVAILABLE;
 	free(text);
 }

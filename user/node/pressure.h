@@ -25,8 +25,11 @@ enum direction {
 	NR_DIRECTIONS
 };
 
-/* The bytes that @cgroup has moved from and to block devices, or LIMIT_NOT_AVAILABLE. */
-void io_of_cgroup(const struct cgroup_mounts *mounts, const char *cgroup,
+/*
+ * The bytes that @cgroup has moved from and to block devices, or LIMIT_NOT_AVAILABLE.
+ * @devices is sysfs' folder of those.
+ */
+void io_of_cgroup(const struct cgroup_mounts *mounts, const char *devices, const char *cgroup,
 		  int64_t bytes[NR_DIRECTIONS]);
 
 #endif /* KCG_PRESSURE_H */

@@ -59,7 +59,7 @@ static void read_counts(struct strains *strains, const struct dict *before, cons
 		waited_us = growth(old->waited_us[i], counts->waited_us[i]);
 		recent->pressure[i] = waited_us < 0 ? -1 : MIN(100, 1e5 * waited_us / elapsed_ns);
 	}
-	io_of_cgroup(&strains->mounts, cgroup, counts->io_bytes);
+	io_of_cgroup(&strains->mounts, "/sys/dev/block", cgroup, counts->io_bytes);
 	for (int i = 0; i < NR_DIRECTIONS; i++)
 		recent->io_bytes[i] = growth(old->io_bytes[i], counts->io_bytes[i]);
 }
