@@ -23,6 +23,8 @@ check_eq "a throttled pod's wait is its own" '[true,[]]' \
 	"$(report -o json --pod limited-node1 | jq -c '.rows[] | [.runnable_ns > 9e9 and .throttled_ns == .runnable_ns, .behind]')"
 check_eq "a thread's states add up to the recording" '[100]' "$(report -o json -n shop | jq -c '.duration_ns as $all |
 	[.rows[] | 100 * (.running_ns + .runnable_ns + .blocked_ns) / $all | round] | unique')"
+check_eq "so do those of one whose first event is a migration" 100 "$(report -o json --by comm | jq '.duration_ns as $all |
+	.rows[] | select(.comm == "kworker/u8:0") | 100 * (.running_ns + .runnable_ns + .blocked_ns) / $all | round')"
 check_eq 'a filter keeps whom a pod waits for, by the same keys' '["pod","w.hog"]' \
 	"$(report -o json --pod starved-node1 --by comm | jq -c '.rows[].behind[0] | [.kind, .comm]')"
 check_match 'CSV has the same' $'^kind,namespace,pod,running_ns,[a-z_,]*,behind\npod,shop,starved-node1,108[0-9]*,71' \
@@ -39,6 +41,11 @@ check_eq 'stacks are weighed by their blocked time' "$blocked $blocked" \
 	"$(samples <stacks) $(report -o svg --pod sleeper-node1 | sed -n 's/.*data-count="\([0-9]*\)" data-depth="0".*/\1/p')"
 check_eq 'the long sleep has its share' 94 "$((100 * $(samples ';fetch_prices;' <stacks) / $(samples ';main;' <stacks)))"
 check_match 'in pprof too' 'Type: blocked.* 8560\.[0-9]+ms [^a-z]* fetch_prices' "$(go tool pprof -top profile.gz 2>&1)"
+
+for format in folded svg pprof; do
+	report -o $format --pod limited-node1 >none
+	check_match "$format: a pod that never sleeps has no stacks, which is no error" '^0 .*none of these threads slept' "$? $(<log)"
+done
 
 says 'it needs its own recording' 1 "record with 'kcgmap perf record --waiting'" \
 	kcgmap perf report -f -i "$TESTS/fixtures/perf/format-1.data" --waiting

@@ -151,9 +151,22 @@ static int load_pods(struct merge *merge, const char *path)
 	return merge->pods ? 0 : -EINVAL;
 }
 
-static int check_matches(const struct profile *profile)
+/* Drop what the format doesn't show, and say what the rest lacks. */
+static int finish_profile(const struct merge *merge)
 {
-	if (profile->events.count || !profile->samples)
+	const struct report_request *request = merge->request;
+	struct profile *profile = merge->profile;
+	bool any_match;
+
+	if (request->waiting)
+		waiting_trim(profile, false);
+	any_match = profile->events.count;
+	if (request->waiting && request->only_blocked)
+		waiting_trim(profile, true);
+	explain_gaps(merge);
+	if (any_match && !profile->events.count)
+		log_msg("none of these threads slept, so there are no stacks; the table shows their other time");
+	if (any_match || !profile->samples)
 		return 0;
 	log_msg("none of the %" PRIu64
 		" samples match; report without --event and filters to see what there is",
@@ -175,12 +188,8 @@ int report_load(struct profile *profile, const struct report_request *request)
 	for (size_t i = 0; i < request->nr_inputs && !err; i++)
 		err = add_recording(&merge, request->inputs[i]);
 	/* A saved profile keeps its gaps for the reports on it to explain, and may well be empty. */
-	if (!err && request->print != report_saved) {
-		if (request->waiting)
-			waiting_trim(profile, request->only_blocked);
-		explain_gaps(&merge);
-		err = check_matches(profile);
-	}
+	if (!err && request->print != report_saved)
+		err = finish_profile(&merge);
 	free(cache);
 	pod_list_free(merge.pods);
 	dict_clear(&merge.seen, NULL);

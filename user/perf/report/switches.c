@@ -137,6 +137,11 @@ static void enter(struct tracker *tracker, struct thread *thread, enum state sta
 	}
 }
 
+static bool has_seen(const struct tracker *tracker, int32_t tid)
+{
+	return dict_find(&tracker->threads, &tid, sizeof(tid));
+}
+
 /* A thread that is seen for the first time has been in @state since the recording began. */
 static struct thread *thread_of(struct tracker *tracker, int32_t tid, enum state state)
 {
@@ -275,6 +280,9 @@ static void follow(void *data, const struct raw_sample *sample)
 		follow_switch(tracker, fields, sample);
 		return;
 	}
+	/* A migration doesn't tell what a thread has been doing, and its next event will. */
+	if (fields->step == STEP_MIGRATION && !has_seen(tracker, field_number(fields->tid, sample)))
+		return;
 	thread = next_of(tracker, fields, sample,
 			 fields->step == STEP_WAKEUP ? STATE_BLOCKED : STATE_NONE);
 	/* A thread can be woken before it has left its CPU, and is moved while it sleeps too. */
