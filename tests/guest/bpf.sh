@@ -43,6 +43,8 @@ serves() {
 	check 'doctor finds its pod' kcgmap doctor --sources files "$running"
 	check_match 'a user outside the group is told of it' "not the BPF table.*'group'" \
 		"$(setpriv --reuid 65534 --clear-groups --regid 65534 kcgmap ps 2>&1)"
+	check_match 'by the recorder too' "not the BPF table.*'group'" \
+		"$(PERF=true setpriv --reuid 65534 --clear-groups --regid 65534 kcgmap perf record --dry-run 2>&1)"
 	check_match 'ps lists it' "$running .*pod-1" "$(kcgmap ps 2>&1)"
 	pick 3 && spawn "/kubepods/pod$POD_UID/$ID/below" && spawn $'/a b\\\x7f\xc2\x9b\xff\xc3\xa9/kubepods/pod'"$POD_UID"
 	from_table=$(kcgmap ps -o proc)

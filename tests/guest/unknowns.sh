@@ -98,9 +98,12 @@ node_without_pod_cgroups() {
 
 	stop_daemon
 	rm -rf "${ROOT:?}/$TASKS"/*
+	pick 4 && log_link && spawn "/k8s.io/$ID" && ended=$PID && note_time && at=$NOW
+	end_process
 	pick 3 && log_link && spawn "/k8s.io/$ID"
 	run_daemon
 	becomes 'the setting outlives a daemon, and its evidence' pod-3 "$PID"
+	[ "$backend" = procfs ] || becomes 'also for a thread that came and went between two daemons' pod-4 --at "$at" "$ended"
 	end_node
 }
 

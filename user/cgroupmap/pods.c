@@ -42,7 +42,10 @@ int pods_open(struct pods *pods)
 	}
 	pods->seen_in_v2 = pods->view.count == 1;
 	pods->map = open_map(KCGMAP_FOLLOW);
-	return pods->map ? 0 : -errno;
+	if (!pods->map)
+		return -errno;
+	note_refusal(pods->map);
+	return 0;
 }
 
 void pods_close(struct pods *pods)

@@ -42,7 +42,7 @@ const char *explain_table_error(int err)
 	case -EPERM:
 		return "the kernel withheld its descriptor; check the limit on open files, and that SELinux lets this process use the daemon's BPF maps";
 	case -ETIMEDOUT:
-		return "the daemon doesn't answer; check whether it is stopped or frozen";
+		return "the daemon doesn't answer; check whether it is stopped, frozen or out of file descriptors";
 	case -EOPNOTSUPP:
 		return "it has only the host's thread ids; run in the host's pid namespace";
 	default:
@@ -57,17 +57,21 @@ static bool is_refused_the_table(const struct kcgmap *map)
 	return err && err != -ENOENT;
 }
 
+bool note_refusal(const struct kcgmap *map)
+{
+	if (kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS || !is_refused_the_table(map))
+		return false;
+	log_msg("reading /proc, which shows live processes only, and not the BPF table: %s",
+		explain_table_error(kcgmap_get_table_error(map)));
+	return true;
+}
+
 void note_fallback(const struct kcgmap *map)
 {
 	const char *names = "";
 
-	if (kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS)
+	if (kcgmap_get_backend(map) != KCGMAP_BACKEND_PROCFS || note_refusal(map))
 		return;
-	if (is_refused_the_table(map)) {
-		log_msg("reading /proc, which shows live processes only, and not the BPF table: %s",
-			explain_table_error(kcgmap_get_table_error(map)));
-		return;
-	}
 	if (access(KCG_NAMES_PATH, R_OK))
 		names = errno == ENOENT ? ", and names need 'kcgmap sync'" :
 					  ", and names need permission to read " KCG_NAMES_PATH;

@@ -79,7 +79,7 @@ static int describe(struct roster *roster, int64_t id, struct member *member)
 
 	if (err)
 		return err;
-	/* The place points into the description. */
+	/* The site points into the description. */
 	if (member->site.prefix)
 		member->site.prefix = workload->cgroup +
 				      (member->site.prefix - member->workload->cgroup);

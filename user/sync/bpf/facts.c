@@ -354,6 +354,8 @@ static int take_one(void *context, void *record, size_t size)
 int facts_open(struct facts *facts, struct workloads *workloads)
 {
 	facts->workloads = workloads;
+	/* The last daemon may have been killed in finish_place(). */
+	workloads->objects->state->is_filling = 0;
 	facts->ring = ring_buffer__new(workloads->objects->fds[MAP_FACTS], take_one, facts, NULL);
 	return facts->ring ? ring_buffer__epoll_fd(facts->ring) : -errno;
 }

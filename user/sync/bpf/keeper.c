@@ -299,7 +299,7 @@ int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *
 {
 	const struct shared_state *state = keeper->objects.state;
 	eventfd_t news;
-	int err;
+	int err, run_err;
 
 	eventfd_read(keeper->news_fd, &news);
 	pthread_mutex_lock(&keeper->lock);
@@ -311,8 +311,13 @@ int table_keeper_check(struct table_keeper *keeper, struct table_keeper_counts *
 		.skipped = keeper->upkeep.nr_skipped,
 		.mendings = keeper->upkeep.nr_mendings,
 	};
-	err = keeper->objects.err ? -EBADMSG : keeper->workloads.err;
+	err = keeper->workloads.err;
+	run_err = keeper->objects.err;
 	pthread_mutex_unlock(&keeper->lock);
+	/* Only programs write to the table, so it has missed a change and could give wrong answers. */
+	if (run_err)
+		return set_error(error, -EBADMSG, "the kernel refused to run a BPF program: %s",
+				 strerror(-run_err));
 	/* Without its pins, the table would fall behind as soon as this daemon is gone. */
 	if (err == -EBADMSG || (access(keeper->socket_path, F_OK) && errno == ENOENT) ||
 	    !objects_are_pinned(&keeper->objects))
