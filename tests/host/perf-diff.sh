@@ -66,12 +66,57 @@ jq -c --arg now "$(jq -r 'select(.type == "mapping" and .pid > 0).from_ns' new.k
 check_eq 'a pod that ran for half the time is measured by that half' 2 \
 	"$(diff new late -o json | jq 'first(.rows[] | select(.symbol == "main")) | .after / .before | round')"
 
+# Two more replicas, of which perf took no sample.
+with_siblings() { # NAME WHOLE-NODE
+	cp old1 "$1"
+	jq -c --argjson whole "$2" 'if .version then .whole_node = $whole elif .pod == "old1" then
+		., (("1", "2") as $n | .id += $n | .cgroup += $n | .pod += $n | .pod_uid += $n) else . end' \
+		old1.kcgmap >"$1.kcgmap"
+	diff "$1" old1 -n shop -o json | jq 'first(.rows[] | select(.symbol == "main")) | .after / .before | round'
+}
+check_eq 'idle replicas count, but not those that were left out of the recording' '3 1' \
+	"$(with_siblings whole true) $(with_siblings narrow false)"
+
+cp old1 ownerless
+jq -c 'if .pod then . + {owner_kind: null, owner_name: null, labels: null} else . end' old1.kcgmap >ownerless.kcgmap
+check_eq 'a recording that knows no owners is like itself too' '[true]' \
+	"$(diff ownerless old1 -o json | jq -c '[.rows[].within_noise] | unique')"
+check 'which the report explains' grep -q 'paired by namespace and name alone' log
+
+# Writes a saved profile. Each argument is REPLICASET/POD/CONTAINER/SECONDS/FUNCTION=SAMPLES,...
+rollout() { # CONTAINER...
+	jq -nc '[$ARGS.positional[] | split("/") | .[4] |= [split(",")[] | split("=")]] as $all |
+		([$all[][4][][0]] | unique) as $names | [
+		{kcgmap_profile: 1, events: [{name: "cpu-clock"}], samples: 1, lost: 0, unnamed: 0, unnamed_containers: 0},
+		{type: "code"}, {type: "frame", code: 0, name: $names[]},
+		($all | keys[] as $i | .[$i] | {type: "workload", cgroup: "/\($i)", namespace: "shop", pod_uid: .[1],
+			pod: .[1], container: .[2], container_id: "\($i)", owner_kind: "ReplicaSet", owner_name: .[0]},
+			{type: "subject", origin: $i, comm: .[0]}, {type: "lifetime", origin: $i, ns: "\(.[3])000000000"},
+			(.[4][] as [$name, $count] | [0, $i, ($count | tonumber), "\($count)0000000", 0, ($names | index([$name]))]))
+		] | .[], {type: "end", lines: length}' --args "$@" >rollout
+}
+
+verdicts() {
+	diff -i rollout rs/old rs/new -o json | jq -r '[.rows[] | "\(.symbol) \(.within_noise)"] | join(", ")'
+}
+
+rollout old/a/app/30/render=600 new/b/app/30/render=600,check_stock=300 new/b/init/1/migrate=90
+check_eq "an init container that is busy for a second doesn't come first" \
+	'check_stock false, migrate false, render true' "$(verdicts)"
+check_eq "threads that have another name in the new version still pair up" 'app;render 600 600' \
+	"$(diff -i rollout rs/old rs/new -o folded | grep render)"
+rollout old/{a,b,c}/app/30/render=900 new/d/app/5/render=150,rare=2,common=8
+check_eq 'two samples of a pod that has only just started are noise, and eight are not' \
+	'common false, rare true, render true' "$(verdicts)"
+check_eq '--symbols counts rises and falls apart in JSON too' '[true,false]' \
+	"$(diff old1 new -n shop --symbols=1 -o json | jq -c '[.rows[].change > 0]')"
+
 diff "${all[@]}" deployment/web -o folded >stacks
 check_eq 'folded stacks have both sides on one line, with plain counts' \
 	"$((3 * $(kcgmap perf report -i old1 --pod old1 -o folded 2>log | samples .))) $(
 		kcgmap perf report -i new --pod new -o folded 2>log | samples .) 1" \
 	"$(awk '{ before += $(NF - 1); after += $NF; both += /;generate [1-9][0-9]* [1-9]/ } END { print before, after, both }' stacks)"
-check_match 'and leave out the pod and its ReplicaSet' '^app;checkout$' "$(cut -d';' -f1,2 stacks | sort -u)"
+check_match 'and leave out the pod and its ReplicaSet' '^app$' "$(cut -d';' -f1 stacks | sort -u)"
 check_match 'CSV has the same rows' $'^kind,container,symbol,before,after,change,noise\npod,app,rank_v2,0.00,584' \
 	"$(diff "${all[@]}" deploy/web -o csv)"
 diff old1 new -o pprof >profile.gz

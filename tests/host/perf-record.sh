@@ -36,6 +36,7 @@ fi
 
 says "the command's status passes through" 7 '' "${record[@]}" -- sh -c 'exit 7'
 check_match 'the label file has the reference time' '"reference_ns":"[0-9]+"' "$(tail -n 1 perf.data.kcgmap)"
+check_match "it knows that only a command was recorded" '"whole_node":false' "$(head -n 1 perf.data.kcgmap)"
 check_eq 'the label file is private' 600 "$(stat -c %a perf.data.kcgmap)"
 first=$(<perf.data.kcgmap)
 says "perf's refusal passes through" 129 'unknown option' "${record[@]}" --nonesuch true

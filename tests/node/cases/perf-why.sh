@@ -50,6 +50,10 @@ check_diff() {
 	record second.data -N -B -a -g -F 199 -- sleep 4
 	check_eq 'two runs of one version show no change beyond the noise' '[true]' \
 		"$(kcgmap perf diff --owner deploy/web first.data second.data -o json | jq -c '[.rows[].within_noise] | unique')"
+	record one.data -N -B --pod web-7f8c6-aaaaa-node1 -g -F 199 -- sleep 4
+	check_eq 'a recording of one replica is not divided among three' '[3,1]' \
+		"$(kcgmap perf diff --owner deploy/web first.data one.data -o json | jq -c '[.before.pods, .after.pods]')"
+	check_match 'and one of the node says so' '"whole_node":true' "$(head -n 1 first.data.kcgmap)"
 	replica 5b4d9 ddddd new
 	await_pods web-5b4d9-ddddd
 	record perf.data -N -B -a -g -F 199 -- sleep 8

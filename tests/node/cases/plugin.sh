@@ -30,6 +30,24 @@ part_top() {
 		'shop +Deployment/checkout +1 +[0-9.]+% +[0-9]+ +200m +[0-9]+% +[1-9][0-9]+% ' "$(</logs/top.txt)"
 }
 
+# The old version runs on until the new one has been ready for minReadySeconds.
+part_diff() {
+	api "$DEPLOYMENT/checkout" -X PATCH -H 'Content-Type: application/merge-patch+json' \
+		-d "{\"spec\": {\"minReadySeconds\": 500, \"template\": $(template "$NEW")}}" >/dev/null
+	check "a rollout is under way" await 300 runs "checkout-$NEW"
+	kubectl kcgmap diff deployment/checkout -n shop -d 10s "${PATIENT[@]}" >/logs/diff.txt 2>&1
+	check_match "diff has the new version's function as a rise, and the old one's as a fall" \
+		"^0 .* \+[0-9.]+% +beyond +[a-z.]*_$NEW.* -[0-9.]+% +beyond +[a-z.]*_$OLD" "$? $(</logs/diff.txt)"
+}
+
+part_waiting() {
+	kubectl kcgmap profile deployment/checkout -n shop -d 3s --waiting -o json "${PATIENT[@]}" \
+		>/logs/waiting.json 2>/logs/waiting.log
+	check_eq "--waiting shows that the Deployment waits for its own limit" '0 ["Deployment/checkout",true]' \
+		"$? $(jq -c '.rows[] | [."top-owner" // "\(.top_owner_kind)/\(.top_owner_name)", .throttled_ns > .running_ns]' /logs/waiting.json)" ||
+		note "$(cat /logs/waiting.{log,json})"
+}
+
 part_doctor() {
 	kubectl kcgmap doctor "${PATIENT[@]}" >/logs/doctor.txt 2>&1
 	check_match "doctor shows the node, and no problem" '^0 .*==> node1 <==.*kubelet.*no problem' "$? $(</logs/doctor.txt)"
@@ -60,7 +78,7 @@ check "its pod becomes ready" await_pod 300 || finish
 check "and so does the Deployment's" await 200 runs checkout-$OLD || finish
 note "set up after $SECONDS s"
 
-[ $# -gt 0 ] || set -- without_module with_module top doctor interrupt
+[ $# -gt 0 ] || set -- without_module with_module top waiting diff doctor interrupt
 for part; do
 	"part_$part"
 done

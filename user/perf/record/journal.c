@@ -69,7 +69,7 @@ void journal_add_lines(void *data, const char *lines, size_t len)
 	journal->nr_pending += len;
 }
 
-struct journal *journal_new(bool keeps_symbols, bool has_helpers)
+struct journal *journal_new(const struct record_args *args)
 {
 	struct journal *journal = xcalloc(1, sizeof(*journal));
 	char *boot_id = this_boot_id();
@@ -79,12 +79,13 @@ struct journal *journal_new(bool keeps_symbols, bool has_helpers)
 	journal->fd = -1;
 	journal->start_ns = clock_ns(CLOCK_MONOTONIC);
 	journal_add(journal,
-		    json_pack("{si ss so so so so so sb sb sb}", "kcgmap_labels", LABELS_FORMAT,
+		    json_pack("{si ss so so so so so sb sb sb sb}", "kcgmap_labels", LABELS_FORMAT,
 			      "version", kcgmap_version(), "hostname", text_json(host.nodename),
 			      "node", text_json(this_node()), "boot_id", text_json(boot_id),
 			      "start_ns", json_u64(journal->start_ns), "start_realtime_ns",
-			      json_u64(clock_ns(CLOCK_REALTIME)), "keeps_symbols", keeps_symbols,
-			      "lists_host_threads", true, "has_helpers", has_helpers));
+			      json_u64(clock_ns(CLOCK_REALTIME)), "keeps_symbols",
+			      !args->no_symbols, "lists_host_threads", true, "has_helpers",
+			      args->has_helpers, "whole_node", record_args_take_all(args)));
 	free(boot_id);
 	return journal;
 }

@@ -8,11 +8,12 @@
 #include <stdint.h>
 
 #include "kcgmap.h"
+#include "perf/record/record_args.h"
 
 struct journal;
 
 /* Start in memory. Call this before perf starts: it takes the recording's start time. */
-struct journal *journal_new(bool keeps_symbols, bool has_helpers);
+struct journal *journal_new(const struct record_args *args);
 void journal_free(struct journal *journal);
 
 /* From now on write to @path, replacing what is there. */

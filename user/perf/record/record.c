@@ -75,7 +75,7 @@ static struct kcgmap *open_any_map(void)
 		return open_map(KCGMAP_NO_MODULE);
 	}
 	map = map ?: open_map(KCGMAP_FOLLOW);
-	if (map && kcgmap_get_backend(map) == KCGMAP_BACKEND_PROCFS)
+	if (map && kcgmap_get_backend(map) == KCGMAP_BACKEND_PROCFS && !note_refusal(map))
 		log_msg("the kcgmap module is not loaded; using perf's cgroup records and the names that 'kcgmap sync' publishes");
 	return map;
 }
@@ -363,8 +363,7 @@ static int run(struct recorder *recorder, const char *command)
 	recorder->map = open_any_map();
 	if (recorder->map && (!filter_is_active(&recorder->args.filter) ||
 			      !narrow(&recorder->args, recorder->map, &recorder->pods))) {
-		recorder->journal = journal_new(!recorder->args.no_symbols,
-						recorder->args.has_helpers);
+		recorder->journal = journal_new(&recorder->args);
 		status = record(recorder);
 		journal_free(recorder->journal);
 	}

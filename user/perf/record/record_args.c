@@ -101,6 +101,11 @@ static bool is_one_of(const char *name, const char *const *names)
 
 #define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){ __VA_ARGS__, NULL })
 
+static bool is_narrowed(const struct record_args *args)
+{
+	return args->has_target || args->has_cpu_list || filter_is_active(&args->filter);
+}
+
 static int take_filter(struct record_args *args, const char *key, const char *value)
 {
 	char *error = NULL;
@@ -269,7 +274,7 @@ static int add_waiting(struct record_args *args)
 	};
 	struct words options = { 0 };
 
-	if (args->has_target || args->has_cpu_list || filter_is_active(&args->filter))
+	if (is_narrowed(args))
 		return log_usage(
 			COMMAND,
 			"--waiting has to see whom a pod waits for: record all pods and CPUs, and give a filter to the report");
@@ -334,6 +339,11 @@ void record_args_free(struct record_args *args)
 	words_free(&args->options);
 	words_free(&args->command);
 	filter_free(&args->filter);
+}
+
+bool record_args_take_all(const struct record_args *args)
+{
+	return (args->has_cpus || !args->command.count) && !is_narrowed(args);
 }
 
 void record_args_build(const struct record_args *args, struct words *line)

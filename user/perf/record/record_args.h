@@ -65,6 +65,9 @@ void perf_explain_exec(const char *perf, int err);
 int record_args_parse(struct record_args *args, char **argv);
 void record_args_free(struct record_args *args);
 
+/* Whether every thread of the node can be sampled. */
+bool record_args_take_all(const struct record_args *args);
+
 /* The whole command line for perf. */
 void record_args_build(const struct record_args *args, struct words *line);
 

@@ -24,11 +24,21 @@ void change_add(struct change *sum, const struct change *change)
 		sum->rate[i] += change->rate[i];
 	}
 	sum->variance += change->variance;
+	sum->third_moment += change->third_moment;
 }
 
+/*
+ * On a side that ran for much less time than the other, each sample weighs much more, and chance
+ * reaches further in its favour than a normal distribution would. The second term of the
+ * Cornish-Fisher expansion allows for that.
+ */
 double change_noise(const struct change *change)
 {
-	return NOISE_DEVIATIONS * sqrt(change->variance);
+	double lean = change->variance ? change->third_moment / change->variance : 0;
+
+	return NOISE_DEVIATIONS * sqrt(change->variance) +
+	       (NOISE_DEVIATIONS * NOISE_DEVIATIONS - 1) / 6.0 *
+		       fmax(change_size(change) < 0 ? -lean : lean, 0);
 }
 
 bool change_is_noise(const struct change *change)
@@ -47,11 +57,27 @@ static bool is_on(const struct side *side, const struct kcgmap_workload *origin)
 	return side->is_owner ? is_of(origin, side->name) : origin != &origin_idle;
 }
 
-static double *seconds_of(struct diff *diff, const struct subject *subject,
-			  const struct row **group)
+/* For how long a group's containers ran on each side, and for how long the pods that had one did. */
+struct seconds {
+	double own[NR_SIDES];
+	double pods[NR_SIDES];
+};
+
+static struct seconds *seconds_of(struct diff *diff, const struct subject *subject,
+				  const struct row **group)
 {
 	*group = tally_add(&diff->groups, subject, &(struct weight){ 0 });
-	return dict_get(&diff->seconds, group, sizeof(*group), NR_SIDES * sizeof(double));
+	return dict_get(&diff->seconds, group, sizeof(*group), sizeof(struct seconds));
+}
+
+/*
+ * In a rollout only the new pods run their init containers. By its own time, one that is busy for a
+ * second would outrank every lasting change. So a container that only one side has goes by its pod's.
+ */
+static double divisor_of(const struct seconds *seconds, int side)
+{
+	return seconds->own[!side] ? seconds->own[side] :
+				     fmax(seconds->own[side], seconds->pods[side]);
 }
 
 /*
@@ -59,25 +85,26 @@ static double *seconds_of(struct diff *diff, const struct subject *subject,
  * of samples would be that rate times its exposure: its seconds divided by its mean period.
  */
 static struct change change_of(const struct diff *diff, int index, const struct weight *weight,
-			       const double *seconds)
+			       const struct seconds *seconds)
 {
 	struct change change = { .variance = 0 };
-	double exposure = 0, inverses = 0;
+	double exposure = 0, inverse[NR_SIDES];
 
 	change.weight[index] = *weight;
-	if (!seconds[index] || !weight->period)
+	if (!seconds->own[index] || !weight->period)
 		return change;
 	for (int i = 0; i < NR_SIDES; i++) {
 		const struct weight *total = diff->sides[i].total.period ?
 						     &diff->sides[i].total :
 						     &diff->sides[index].total;
-		double own = seconds[i] * total->samples / total->period;
+		double own = divisor_of(seconds, i) * total->samples / total->period;
 
 		exposure += own;
-		inverses += own ? 1 / own : 0;
+		inverse[i] = own ? 1 / own : 0;
 	}
-	change.rate[index] = weight->period / seconds[index];
-	change.variance = weight->samples / exposure * inverses;
+	change.rate[index] = weight->period / divisor_of(seconds, index);
+	change.variance = weight->samples / exposure * (inverse[AFTER] + inverse[BEFORE]);
+	change.third_moment = change.variance * (inverse[AFTER] - inverse[BEFORE]);
 	return change;
 }
 
@@ -206,23 +233,54 @@ static int choose_newest(struct diff *diff, const struct profile *profile, const
 	return newest[BEFORE] ? 0 : -ENOENT;
 }
 
+/* A pod ran for as long as the longest-lived of its containers. */
+static void time_pods(struct side *side)
+{
+	for (size_t i = 0; i < side->profile->lifetimes.count; i++) {
+		const struct lifetime *life = dict_at(&side->profile->lifetimes, i);
+		const struct kcgmap_workload *origin = life->subject.origin;
+		double *longest;
+
+		if (!is_on(side, origin) || !origin->pod_uid)
+			continue;
+		longest = dict_get_text(&side->pods, origin->pod_uid, sizeof(*longest));
+		*longest = fmax(*longest, (double)life->ns / NS_PER_SEC);
+	}
+}
+
+static void time_groups(struct diff *diff, int index)
+{
+	const struct side *side = &diff->sides[index];
+	struct dict counted = { 0 }; /* each group's pods, since a container may restart */
+
+	for (size_t i = 0; i < side->profile->lifetimes.count; i++) {
+		const struct lifetime *life = dict_at(&side->profile->lifetimes, i);
+		const double *pod = dict_find_text(&side->pods, life->subject.origin->pod_uid);
+		const struct row *group;
+		struct seconds *seconds;
+		bool *is_counted;
+
+		if (!is_on(side, life->subject.origin))
+			continue;
+		seconds = seconds_of(diff, &life->subject, &group);
+		seconds->own[index] += (double)life->ns / NS_PER_SEC;
+		is_counted = dict_get(&counted, ((const void *[]){ group, pod }), 2 * sizeof(pod),
+				      sizeof(*is_counted));
+		if (pod && !*is_counted)
+			seconds->pods[index] += *pod;
+		*is_counted = true;
+	}
+	dict_clear(&counted, NULL);
+}
+
 /* Add up how long the side's containers ran, and what was sampled in them. */
 static int measure(struct diff *diff, int index)
 {
 	struct side *side = &diff->sides[index];
 	const struct profile *profile = side->profile;
-	const struct row *group;
 
-	for (size_t i = 0; i < profile->lifetimes.count; i++) {
-		const struct lifetime *life = dict_at(&profile->lifetimes, i);
-		const struct kcgmap_workload *origin = life->subject.origin;
-
-		if (!is_on(side, origin))
-			continue;
-		seconds_of(diff, &life->subject, &group)[index] += (double)life->ns / NS_PER_SEC;
-		if (origin->pod_uid)
-			dict_get_text(&side->pods, origin->pod_uid, 0);
-	}
+	time_pods(side);
+	time_groups(diff, index);
 	if (side->is_owner && !side->pods.count) {
 		log_msg("no pod of %s ran during the recording; 'kcgmap perf report --by owner' lists the owners",
 			side->name);
@@ -298,6 +356,23 @@ static int load_owners(struct diff *diff, struct profile *profile,
 	return err ?: nr_operands == 1 ? choose_newest(diff, profile, operands[0]) : 0;
 }
 
+/* A recording that was made without the kubelet's answers has pods, and no owner for any. */
+static bool lacks_owners(const struct profile *profile)
+{
+	bool has_pods = false;
+
+	for (size_t i = 0; i < profile->lifetimes.count; i++) {
+		const struct lifetime *life = dict_at(&profile->lifetimes, i);
+
+		if (!life->subject.origin->pod_uid)
+			continue;
+		if (top_owner_is_known(life->subject.origin))
+			return false;
+		has_pods = true;
+	}
+	return has_pods;
+}
+
 static int load_recordings(struct diff *diff, struct profile *profiles,
 			   const struct report_request *request, char *const *operands)
 {
@@ -305,6 +380,7 @@ static int load_recordings(struct diff *diff, struct profile *profiles,
 	int err = 0;
 
 	diff->columns = (struct columns){ { "namespace", "top-owner", "container" }, 3 };
+	one.report.columns = diff->columns;
 	for (int i = 0; i < NR_SIDES && !err; i++) {
 		diff->sides[i] = (struct side){ xstrdup(operands[i]), .profile = &profiles[i] };
 		one.inputs = (const char **)&operands[i];
@@ -314,6 +390,10 @@ static int load_recordings(struct diff *diff, struct profile *profiles,
 			profiles[BEFORE].frames = (struct frames){ 0 };
 		}
 		err = report_load(&profiles[i], &one);
+	}
+	if (!err && lacks_owners(&profiles[BEFORE]) != lacks_owners(&profiles[AFTER])) {
+		log_msg("only one recording knows the pods' owners, so containers are paired by namespace and name alone");
+		diff->columns = (struct columns){ { "namespace", "container" }, 2 };
 	}
 	return err;
 }

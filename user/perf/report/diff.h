@@ -18,7 +18,8 @@ enum {
 struct change {
 	struct weight weight[NR_SIDES];
 	double rate[NR_SIDES]; /* periods a second, for each replica */
-	double variance; /* that the difference of the rates would have if nothing had changed */
+	/* What chance alone would give the difference of the rates, if nothing had changed. */
+	double variance, third_moment;
 };
 
 struct side {
@@ -27,7 +28,7 @@ struct side {
 	const struct profile *profile;
 	const struct event *event;
 	struct weight total;
-	struct dict pods; /* their UIDs */
+	struct dict pods; /* from their UIDs to the seconds that they ran */
 };
 
 /**
@@ -35,7 +36,7 @@ struct side {
  * @sides: their frames are all in the profile of the second
  * @columns: the report's
  * @groups: the containers that are replicas of each other
- * @seconds: from the address of a row of @groups to how long its containers ran on each side
+ * @seconds: from the address of a row of @groups to its struct seconds
  */
 struct diff {
 	struct side sides[NR_SIDES];
@@ -59,7 +60,7 @@ static inline double change_size(const struct change *change)
 	return change->rate[AFTER] - change->rate[BEFORE];
 }
 
-/* How large a change may be by the chance of sampling alone. */
+/* How large a change in this direction may be by the chance of sampling alone. */
 double change_noise(const struct change *change);
 bool change_is_noise(const struct change *change);
 

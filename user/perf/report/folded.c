@@ -18,8 +18,15 @@ static void append(char **line, size_t *len, const char *name)
 	free(text);
 }
 
-static struct folded_line join(const struct stack *stack, const struct columns *columns)
+/* A pod's threads may have other names in its next version, which must not part a diff's sides. */
+static bool adds_comm(const struct report *report, enum origin_kind kind)
 {
+	return !columns_have(&report->columns, "comm") && (!report->diff || kind > ORIGIN_UNNAMED);
+}
+
+static struct folded_line join(const struct stack *stack, const struct report *report)
+{
+	const struct columns *columns = &report->columns;
 	struct folded_line line = { .kind = origin_kind(stack->subject.origin),
 				    .nr_outside_kernel = columns->count };
 	size_t len = 0, nr_in_kernel = 0;
@@ -30,7 +37,7 @@ static struct folded_line join(const struct stack *stack, const struct columns *
 		append(&line.names, &len, text);
 		free(text);
 	}
-	if (!columns_have(columns, "comm")) {
+	if (adds_comm(report, line.kind)) {
 		append(&line.names, &len, stack->subject.comm);
 		line.nr_outside_kernel++;
 	}
@@ -77,7 +84,7 @@ static bool is_even(const struct event *event, const struct event *like)
 
 struct folder {
 	struct folded *folded;
-	const struct columns *columns;
+	const struct report *report;
 	struct dict starts; /* the distinct names that lines have before their frames */
 	struct dict subjects; /* from a subject to its entry in those */
 	struct dict lines; /* a start and a list of frames for each line, in the lines' order */
@@ -90,7 +97,7 @@ static const struct dict_entry *start_of(struct folder *folder, const struct sub
 
 	if (!*start) {
 		struct folded_line line = join(&(struct stack){ .subject = *subject },
-					       folder->columns);
+					       folder->report);
 
 		*start = dict_intern(&folder->starts, line.names, strlen(line.names), 0);
 		free(line.names);
@@ -111,7 +118,7 @@ static struct folded_line *add_line(struct folder *folder, const struct stack *s
 	if (index == folded->count) {
 		if (!kcg_grow(&folded->lines, folded->count, sizeof(*folded->lines)))
 			out_of_memory();
-		folded->lines[folded->count++] = join(stack, folder->columns);
+		folded->lines[folded->count++] = join(stack, folder->report);
 	}
 	folded->lines[index].count += count;
 	folded->total += count;
@@ -148,7 +155,7 @@ static void merge_lines(struct folded *folded)
 
 void fold(struct folded *folded, const struct event *event, const struct report *report)
 {
-	struct folder folder = { folded, .columns = &report->columns };
+	struct folder folder = { folded, .report = report };
 	bool by_samples = is_even(event, event) &&
 			  (!report->diff || is_even(report->diff->sides[BEFORE].event, event));
 

@@ -28,6 +28,7 @@ struct presence {
 	uint64_t from_ns;
 	uint64_t to_ns;
 	uint64_t cgroup;
+	bool was_recorded; /* it has samples, or would have had some if it had run */
 };
 
 void loader_open(struct loader *loader, struct profile *profile, struct input *input,
@@ -82,6 +83,8 @@ static void note_presence(const struct loader *loader, struct dict *all,
 	presence->to_ns = MAX(presence->to_ns, life ? life->to_ns : UINT64_MAX);
 	if (cgroup && (!presence->cgroup || cgroup < presence->cgroup))
 		presence->cgroup = cgroup;
+	presence->was_recorded |= loader->recording->labels.is_of_whole_node ||
+				  dict_find(&loader->profile->origins, &origin, sizeof(origin));
 }
 
 static uint64_t key_at(const struct dict *dict, size_t index)
@@ -110,7 +113,7 @@ static void add_lifetimes(const struct loader *loader)
 		uint64_t from_ns = MAX(presence->from_ns, recording->from_ns);
 		uint64_t to_ns = MIN(presence->to_ns, recording->to_ns);
 
-		if (from_ns < to_ns)
+		if (presence->was_recorded && from_ns < to_ns)
 			profile_add_lifetime(
 				loader->profile,
 				&(struct lifetime){ { presence->origin, loader->node, NULL },

@@ -102,7 +102,19 @@ static void put_causes_first(struct function_row **rows, size_t count)
 	}
 }
 
-static void ranking_open(struct ranking *ranking, struct diff *diff)
+/* Keep @most rises and as many falls. Noise only fills up a short list. */
+static void keep_first(struct function_row **rows, size_t most)
+{
+	size_t kept = 0, seen[2] = { 0 };
+
+	for (struct function_row **row = rows; *row; row++)
+		if (class_of(*row) == 2 ? kept < most : seen[class_of(*row)]++ < most)
+			rows[kept++] = *row;
+	rows[kept] = NULL;
+}
+
+/* With @most 0, all rows are kept. They end with a NULL. */
+static void ranking_open(struct ranking *ranking, struct diff *diff, size_t most)
 {
 	*ranking = (struct ranking){ 0 };
 	diff_each(diff, add_stack, ranking);
@@ -111,6 +123,7 @@ static void ranking_open(struct ranking *ranking, struct diff *diff)
 		ranking->rows[i] = dict_at(&ranking->functions, i);
 	qsort(ranking->rows, ranking->functions.count, sizeof(*ranking->rows), compare_sizes);
 	put_causes_first(ranking->rows, ranking->functions.count);
+	keep_first(ranking->rows, most ?: SIZE_MAX);
 }
 
 static void ranking_close(struct ranking *ranking)
@@ -131,22 +144,17 @@ static void table_rate(struct table *table, const struct diff *diff, double rate
 int diff_table(const struct report *report, FILE *out)
 {
 	static const char *const headings[] = { ">BEFORE", ">AFTER", ">CHANGE", "NOISE", "SYMBOL" };
-	size_t most = report->symbols ?: DEFAULT_ROWS, shown[2] = { 0 };
 	char *heading = diff_heading(report->diff);
 	struct table *table = table_new();
 	struct ranking ranking;
 
-	ranking_open(&ranking, report->diff);
+	ranking_open(&ranking, report->diff, report->symbols ?: DEFAULT_ROWS);
 	columns_to_table(&report->columns, table);
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
 		table_column(table, headings[i]);
 	for (struct function_row **row = ranking.rows; *row; row++) {
 		const struct change *change = &(*row)->change;
 
-		/* Noise only fills up a short table. */
-		if (change_is_noise(change) ? table_rows(table) >= most :
-					      shown[class_of(*row)]++ >= most)
-			continue;
 		row_to_table((*row)->group, &report->columns, table);
 		table_rate(table, report->diff, change->rate[BEFORE], false);
 		table_rate(table, report->diff, change->rate[AFTER], false);
@@ -157,7 +165,9 @@ int diff_table(const struct report *report, FILE *out)
 	fprintf(out, "# %s\n# %s for each replica, callees included; %s\n", heading,
 		diff_is_time(report->diff) ? "percent of one CPU" :
 					     event_unit(report->diff->sides[AFTER].event),
-		shown[0] || shown[1] ? "rises first" : "no change is beyond the noise of sampling");
+		*ranking.rows && class_of(*ranking.rows) != 2 ?
+			"rises first" :
+			"no change is beyond the noise of sampling");
 	table_print(table, out);
 	table_free(table);
 	ranking_close(&ranking);
@@ -195,8 +205,8 @@ int diff_json(const struct report *report, FILE *out)
 	json_t *rows = json_array();
 	struct ranking ranking;
 
-	ranking_open(&ranking, report->diff);
-	for (size_t i = 0; ranking.rows[i] && (!report->symbols || i < report->symbols); i++)
+	ranking_open(&ranking, report->diff, report->symbols);
+	for (size_t i = 0; ranking.rows[i]; i++)
 		json_array_append_new(rows, json_row(report, ranking.rows[i]));
 	ranking_close(&ranking);
 	report_print_json(NULL,
@@ -212,12 +222,12 @@ int diff_csv(const struct report *report, FILE *out)
 {
 	struct ranking ranking;
 
-	ranking_open(&ranking, report->diff);
+	ranking_open(&ranking, report->diff, report->symbols);
 	fputs("kind,", out);
 	for (size_t i = 0; i < report->columns.count; i++)
 		csv_cell(out, report->columns.name[i], ',');
 	fputs("symbol,before,after,change,noise\n", out);
-	for (size_t i = 0; ranking.rows[i] && (!report->symbols || i < report->symbols); i++) {
+	for (size_t i = 0; ranking.rows[i]; i++) {
 		const struct function_row *row = ranking.rows[i];
 
 		csv_cell(out, origin_kind_names[row->group->kind], ',');
