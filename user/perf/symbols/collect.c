@@ -70,7 +70,10 @@ static void time_sample(void *data, const struct raw_sample *sample)
 		collector->collection->last_ns = sample->time_ns;
 }
 
-/* Of a child that perf found running, its own mappings say more than its parent's would. */
+/*
+ * A fork gives the child a copy of its parent's mappings. Leave out one from before perf started if
+ * perf has read that child's own mappings from /proc, since the copy would replace those.
+ */
 static void add_heard_beginning(void *data, int32_t pid, int32_t parent, uint64_t time_ns)
 {
 	struct collector *collector = data;

@@ -131,7 +131,10 @@ bool listener_drain(struct listener *listener, const struct decoder *decoder)
 void listener_replay(const struct listener *listener, const struct decoder *decoder,
 		     uint64_t time_ns)
 {
-	/* An old exec would hide what perf found running, and the records that followed are gone. */
+	/*
+	 * If we lost records before perf started, ours are out of date. An exec among them would empty
+	 * the address space that perf has read from /proc, and we lack the mappings that came after it.
+	 */
 	if (!listener->whole_until_ns || listener->whole_until_ns > time_ns)
 		decode_from(listener, 0, decoder);
 }

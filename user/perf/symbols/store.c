@@ -490,7 +490,10 @@ static int match(struct file *file, const struct mapping *mapping, uint64_t time
 		return 0;
 	if (time_ns > file->to_ns)
 		check_intact(file);
-	/* What perf found mapped was mapped before, so it may be a file that we have let go. */
+	/*
+	 * A mapping without a time is one that perf read from /proc as it started. It was made at some
+	 * earlier moment, so it can be of a file that we had closed by then.
+	 */
 	in_time = time_ns >= file->from_ns && (time_ns <= file->to_ns || !mapping->time_ns);
 	if (in_time && dict_find(&file->pids, &mapping->pid, sizeof(mapping->pid)))
 		return 3;
