@@ -233,22 +233,22 @@ static bool doctor_says(const char *text)
 	return !system(fmt("kcgmap doctor --sources=files | grep -q \"%s\"", text));
 }
 
-/* In this test a full /run is one that has no inode left, for which the tmpfs needs no filler. */
-static void set_run_full(bool full)
+/* @limit is nr_inodes or nr_blocks. Shrunk to what it holds, the tmpfs needs no filler. */
+static int limit_run(const char *limit, bool full)
 {
 	struct statvfs fs;
+	unsigned long used;
 
 	must(!statvfs("/run", &fs));
-	must(!mount(NULL, "/run", NULL, MS_REMOUNT,
-		    fmt("nr_inodes=%lu",
-			full ? (unsigned long)(fs.f_files - fs.f_ffree) : 100000)));
+	used = strcmp(limit, "nr_inodes") ? fs.f_blocks - fs.f_bfree : fs.f_files - fs.f_ffree;
+	return mount(NULL, "/run", NULL, MS_REMOUNT, fmt("%s=%lu", limit, full ? used : 100000));
 }
 
-static void loses_nothing_to_a_full_disk(STATE)
+static void loses_nothing_to_a_lack_of(const char *limit)
 {
 	pid_t ended = brief_process(container_path(1, 1)), brief, live;
 
-	set_run_full(true);
+	must(eventually(!limit_run(limit, true)));
 	cg_remove(pod_path(1));
 	brief = brief_process(container_path(2, 1));
 	cg_remove(pod_path(2));
@@ -258,12 +258,22 @@ static void loses_nothing_to_a_full_disk(STATE)
 	assert_true(doctor_says("No space left"));
 	assert_in(ended, container_path(1, 1));
 
-	set_run_full(false);
+	must(!limit_run(limit, false));
 	assert_true(eventually(is_in(live, container_path(3, 1))));
 	assert_in(brief, container_path(2, 1));
 	assert_true(described(kcgmap_lookup(map, ended))->flags & KCGMAP_WORKLOAD_ENDED);
 	assert_true(described(kcgmap_lookup(map, brief))->flags & KCGMAP_WORKLOAD_ENDED);
 	assert_true(eventually(is_healthy()));
+}
+
+static void loses_nothing_to_a_lack_of_inodes(STATE)
+{
+	loses_nothing_to_a_lack_of("nr_inodes");
+}
+
+static void loses_nothing_to_a_full_disk(STATE)
+{
+	loses_nothing_to_a_lack_of("nr_blocks");
 }
 
 static void loses_nothing_to_a_lack_of_descriptors(STATE)
@@ -505,6 +515,7 @@ int main(int argc, char **argv)
 		bpf_test(goes_on_while_the_daemon_is_dead),
 		bpf_test(covers_threads_from_before_the_daemon),
 		bpf_test(starts_anew_when_its_files_are_lost),
+		bpf_test(loses_nothing_to_a_lack_of_inodes),
 		bpf_test(loses_nothing_to_a_full_disk),
 		bpf_test(loses_nothing_to_a_lack_of_descriptors),
 		bpf_test(a_stopped_daemon_holds_up_no_reader),
@@ -522,6 +533,7 @@ int main(int argc, char **argv)
 
 	must(argc == 2 || argc == 3);
 	cg_mount(argv[1]);
+	hold_tracepoints();
 	if (argc == 2)
 		failed = cmocka_run_group_tests(tests, NULL, NULL);
 	else if (!strcmp(argv[2], "floods"))
@@ -529,6 +541,7 @@ int main(int argc, char **argv)
 	else
 		failed = cmocka_run_group_tests(races, NULL, NULL);
 	bpf_remove();
+	release_tracepoints();
 	cg_unmount();
 	return failed;
 }

@@ -16,14 +16,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "guest/lib/bpf.h"
 #include "stress.h"
-
-#define TRACERS "/sys/kernel/tracing/instances/stress"
 
 struct board *board;
 
@@ -150,32 +147,6 @@ static void report(void)
 		       "at least 99.9% of present threads are known");
 }
 
-/*
- * The kernel patches its own code when a tracepoint has none, one or many probes. QEMU's
- * emulation can keep the breakpoint that this passes through, if another CPU runs there
- * meanwhile, and the guest dies of it. With two idle probes on each, reloads patch nothing.
- */
-static void hold_tracepoints(void)
-{
-	for (int i = 0; i < 2; i++) {
-		must(!mkdir(fmt(TRACERS "%d", i), 0755));
-		must(!write_file(fmt(TRACERS "%d/tracing_on", i), "0"));
-		must(!write_file(fmt(TRACERS "%d/events/cgroup/enable", i), "1"));
-		must(!write_file(fmt(TRACERS "%d/events/task/task_newtask/enable", i), "1"));
-		must(!write_file(fmt(TRACERS "%d/events/sched/sched_process_exec/enable", i), "1"));
-	}
-}
-
-static bool is_emulated(void)
-{
-	char *clocks =
-		read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-	bool emulated = !clocks || !strstr(clocks, "kvm-clock");
-
-	free(clocks);
-	return emulated;
-}
-
 static void read_options(int argc, char **argv)
 {
 	int option;
@@ -200,7 +171,6 @@ int main(int argc, char **argv)
 {
 	char *pid_max = read_file("/proc/sys/kernel/pid_max");
 	unsigned int worker;
-	bool held;
 
 	read_options(argc, argv);
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
@@ -208,8 +178,7 @@ int main(int argc, char **argv)
 	must(board != MAP_FAILED && sysconf(_SC_NPROCESSORS_ONLN) >= 2);
 	board->has_sampler = follow;
 	cg_mount(argv[optind]);
-	held = reloads && is_emulated();
-	if (held)
+	if (reloads)
 		hold_tracepoints();
 	board->on_bpf = on_bpf;
 	if (on_bpf)
@@ -238,7 +207,7 @@ int main(int argc, char **argv)
 		bpf_remove();
 	must(!system("rm -rf " NODE_FILES " /run/kcgmap"));
 	clean_up(NULL);
-	must(!held || (!rmdir(TRACERS "0") && !rmdir(TRACERS "1")));
+	release_tracepoints();
 	cg_unmount();
 	return nr_failed;
 }
