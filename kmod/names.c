@@ -19,12 +19,12 @@
 #define MAX_LENDER_SIZE (KCG_NAMES_SIZE / 2)
 #define MAX_UNFREED SZ_256K
 
-static_assert(sizeof(struct kcg_names) + __KCGMAP_STR_COUNT + 3 * KCGMAP_LABEL_NAME_MAX +
+static_assert(sizeof(struct kcg_name_set) + __KCGMAP_STR_COUNT + 3 * KCGMAP_LABEL_NAME_MAX +
 		      3 * KCGMAP_OBJECT_NAME_MAX + KCGMAP_IMAGE_MAX + KCGMAP_LABELS_MAX <=
 	      KCG_NAMES_SIZE);
 
 /* The latest set that can lend, for each hash of a tail. It holds no references. */
-static struct kcg_names *lenders[NR_LENDERS];
+static struct kcg_name_set *lenders[NR_LENDERS];
 /* Bytes that wait for a grace period. */
 static atomic_long_t unfreed;
 
@@ -71,39 +71,39 @@ bool kcg_fields_merge(struct kcg_fields *fields, const struct kcg_fields *update
 	return changed;
 }
 
-static size_t head_len(const struct kcg_names *names)
+static size_t head_len(const struct kcg_name_set *names)
 {
 	return names->offsets[FIRST_SHARED_STRING];
 }
 
-static size_t tail_len(const struct kcg_names *names)
+static size_t tail_len(const struct kcg_name_set *names)
 {
 	return names->len - head_len(names);
 }
 
-static const char *tail_of(const struct kcg_names *names)
+static const char *tail_of(const struct kcg_name_set *names)
 {
-	const struct kcg_names *holder = names->lender ?: names;
+	const struct kcg_name_set *holder = names->lender ?: names;
 
 	return holder->data + head_len(holder);
 }
 
 static size_t size_with_data(size_t len)
 {
-	return sizeof(struct kcg_names) + len;
+	return sizeof(struct kcg_name_set) + len;
 }
 
 /* What the allocation of @names takes at most, leaving out its lender's. */
-size_t kcg_names_memory(const struct kcg_names *names)
+size_t kcg_name_set_memory(const struct kcg_name_set *names)
 {
 	return roundup_pow_of_two(size_with_data(names->lender ? head_len(names) : names->len));
 }
 
-static struct kcg_names *pack_names(const struct kcg_fields *fields)
+static struct kcg_name_set *pack_names(const struct kcg_fields *fields)
 {
 	const char *const *strings = fields->strings;
 	size_t len = fields->labels_len;
-	struct kcg_names *names;
+	struct kcg_name_set *names;
 	unsigned int i;
 
 	for (i = 0; i < __KCGMAP_STR_COUNT; i++)
@@ -137,12 +137,12 @@ static struct kcg_names *pack_names(const struct kcg_fields *fields)
 }
 
 /* Return: a new reference to a set with the same tail as @names, or NULL. */
-static struct kcg_names *get_lender(const struct kcg_names *names)
+static struct kcg_name_set *get_lender(const struct kcg_name_set *names)
 {
-	struct kcg_names *lender;
+	struct kcg_name_set *lender;
 
 	rcu_read_lock();
-	/* Pairs with the release in kcg_names_new(). */
+	/* Pairs with the release in kcg_name_set_new(). */
 	lender = smp_load_acquire(&lenders[names->hash]);
 	if (lender && (tail_len(lender) != tail_len(names) ||
 		       memcmp(tail_of(lender), tail_of(names), tail_len(names)) ||
@@ -152,10 +152,10 @@ static struct kcg_names *get_lender(const struct kcg_names *names)
 	return lender;
 }
 
-/* Return: a copy of @fields for kcg_names_put(), or NULL without memory. */
-struct kcg_names *kcg_names_new(const struct kcg_fields *fields)
+/* Return: a copy of @fields for kcg_name_set_put(), or NULL without memory. */
+struct kcg_name_set *kcg_name_set_new(const struct kcg_fields *fields)
 {
-	struct kcg_names *whole, *borrower;
+	struct kcg_name_set *whole, *borrower;
 
 	/* However fast names are replaced, the old ones must not pile up past the memory cap. */
 	if (atomic_long_read(&unfreed) > MAX_UNFREED)
@@ -178,7 +178,7 @@ struct kcg_names *kcg_names_new(const struct kcg_fields *fields)
 }
 
 /* Copy @names to @buf, of KCG_NAMES_SIZE bytes, and point the parts of @fields into it. */
-void kcg_names_read(const struct kcg_names *names, char *buf, struct kcg_fields *fields)
+void kcg_name_set_read(const struct kcg_name_set *names, char *buf, struct kcg_fields *fields)
 {
 	unsigned int i;
 
@@ -195,9 +195,9 @@ void kcg_names_read(const struct kcg_names *names, char *buf, struct kcg_fields 
 
 static void free_names(struct rcu_head *rcu)
 {
-	struct kcg_names *names = container_of(rcu, struct kcg_names, rcu);
+	struct kcg_name_set *names = container_of(rcu, struct kcg_name_set, rcu);
 
-	atomic_long_sub(kcg_names_memory(names), &unfreed);
+	atomic_long_sub(kcg_name_set_memory(names), &unfreed);
 	kfree(names);
 }
 
@@ -205,13 +205,13 @@ static void free_names(struct rcu_head *rcu)
  * Drop a reference to @names, which may be NULL. It doesn't sleep or take a
  * spinlock_t, so a probe may call it. Return: how much memory that gives up.
  */
-size_t kcg_names_put(struct kcg_names *names)
+size_t kcg_name_set_put(struct kcg_name_set *names)
 {
 	size_t released = 0;
 
 	while (names && refcount_dec_and_test(&names->users)) {
-		struct kcg_names *lender = names->lender;
-		size_t memory = kcg_names_memory(names);
+		struct kcg_name_set *lender = names->lender;
+		size_t memory = kcg_name_set_memory(names);
 
 		cmpxchg(&lenders[names->hash], names, NULL);
 		atomic_long_add(memory, &unfreed);

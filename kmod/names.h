@@ -22,7 +22,7 @@ struct kcg_fields {
 };
 
 /**
- * struct kcg_names - the strings in the order of enum kcgmap_string, then the labels
+ * struct kcg_name_set - the strings in the order of enum kcgmap_string, then the labels
  * @rcu: for freeing
  * @lender: if not NULL, @data ends before the owner, and the rest is read from there
  * @users: one for the workload, and one for each set of names that borrows from this
@@ -36,9 +36,9 @@ struct kcg_fields {
  * @qos: for a workload whose path doesn't show its class
  * @data: the bytes
  */
-struct kcg_names {
+struct kcg_name_set {
 	struct rcu_head rcu;
-	struct kcg_names *lender;
+	struct kcg_name_set *lender;
 	refcount_t users;
 	u16 offsets[__KCGMAP_STR_COUNT + 1];
 	u16 len;
@@ -54,9 +54,9 @@ struct kcg_names {
 int kcg_labels_count(const char *labels, unsigned int len);
 bool kcg_fields_merge(struct kcg_fields *fields, const struct kcg_fields *update);
 
-struct kcg_names *kcg_names_new(const struct kcg_fields *fields);
-void kcg_names_read(const struct kcg_names *names, char *buf, struct kcg_fields *fields);
-size_t kcg_names_memory(const struct kcg_names *names);
-size_t kcg_names_put(struct kcg_names *names);
+struct kcg_name_set *kcg_name_set_new(const struct kcg_fields *fields);
+void kcg_name_set_read(const struct kcg_name_set *names, char *buf, struct kcg_fields *fields);
+size_t kcg_name_set_memory(const struct kcg_name_set *names);
+size_t kcg_name_set_put(struct kcg_name_set *names);
 
 #endif /* KCG_NAMES_H */

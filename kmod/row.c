@@ -26,7 +26,7 @@ void kcg_row_write(struct seq_file *m, const struct kcg_view *view)
 #define NO_NAMES "\t-\t-\t-\t0"
 
 /* Namespace, pod and container lie one after another in a set of names, each with its NUL. */
-static size_t name_columns_len(const struct kcg_names *names)
+static size_t name_columns_len(const struct kcg_name_set *names)
 {
 	if (!names)
 		return strlen(NO_NAMES);
@@ -34,7 +34,7 @@ static size_t name_columns_len(const struct kcg_names *names)
 }
 
 /* The columns namespace, pod, container and verified, each after a tab. */
-static char *append_name_columns(char *end, const struct kcg_names *names)
+static char *append_name_columns(char *end, const struct kcg_name_set *names)
 {
 	size_t start, len;
 
@@ -58,7 +58,7 @@ static char *append_name_columns(char *end, const struct kcg_names *names)
 bool kcg_row_write_ready(struct seq_file *m, s64 id)
 {
 	const struct kcg_workload *w = kcg_workload_find(id);
-	const struct kcg_names *names;
+	const struct kcg_name_set *names;
 	struct kcg_ready_columns ready;
 	size_t path_len, len;
 	const char *path;

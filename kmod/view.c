@@ -17,7 +17,7 @@ static DEFINE_MUTEX(naming_lock);
 static bool try_copy_workload(s64 id, struct kcg_view *view, struct kcg_identity *identity)
 {
 	const struct kcg_workload *w = kcg_workload_find(id);
-	const struct kcg_names *names;
+	const struct kcg_name_set *names;
 
 	if (!w)
 		return false;
@@ -34,7 +34,7 @@ static bool try_copy_workload(s64 id, struct kcg_view *view, struct kcg_identity
 	memcpy(view->cgroup, kcg_workload_path(w), identity->len);
 	memset(&view->fields, 0, sizeof(view->fields));
 	if (names)
-		kcg_names_read(names, view->names, &view->fields);
+		kcg_name_set_read(names, view->names, &view->fields);
 	return kcg_workload_is_current(id);
 }
 
@@ -114,7 +114,7 @@ static int merge_names(s64 id, const struct kcg_fields *update, struct kcg_view 
 {
 	struct kcg_fields path = {};
 	struct kcg_identity identity;
-	struct kcg_names *names;
+	struct kcg_name_set *names;
 	int err = copy_workload(id, view, &identity);
 
 	lockdep_assert_held(&naming_lock);
@@ -125,7 +125,7 @@ static int merge_names(s64 id, const struct kcg_fields *update, struct kcg_view 
 		return -EINVAL;
 	if (!kcg_fields_merge(&view->fields, update) && view->verified)
 		return 0;
-	names = kcg_names_new(&view->fields);
+	names = kcg_name_set_new(&view->fields);
 	return names ? kcg_workload_set_names(id, names) : -ENOMEM;
 }
 

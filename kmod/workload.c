@@ -121,13 +121,13 @@ static bool is_same_workload(const struct kcg_workload *w, const struct kcg_anch
 	       (w->rank == KCG_RANK_CONTAINER && anchor->identity.uid_len);
 }
 
-static void replace_names(struct kcg_workload *w, struct kcg_names *names)
+static void replace_names(struct kcg_workload *w, struct kcg_name_set *names)
 {
-	struct kcg_names *old = rcu_dereference_protected(w->names,
-							  lockdep_is_held(&kcg_store_lock));
+	struct kcg_name_set *old = rcu_dereference_protected(w->names,
+							     lockdep_is_held(&kcg_store_lock));
 
 	rcu_assign_pointer(w->names, names);
-	kcg_count(memory, -kcg_names_put(old));
+	kcg_count(memory, -kcg_name_set_put(old));
 }
 
 /* Return: the pool's next workload, which may still be an ended one, or NULL if it is full. */
@@ -311,18 +311,18 @@ void kcg_workload_decide_all(const struct kcg_nodes *nodes)
 }
 
 /* Takes over the caller's reference to @names. Return: 0, -ESTALE or -ENODEV. */
-int kcg_workload_set_names(s64 id, struct kcg_names *names)
+int kcg_workload_set_names(s64 id, struct kcg_name_set *names)
 {
 	int err = 0;
 
 	raw_spin_lock_irq(&kcg_store_lock);
-	kcg_count(memory, kcg_names_memory(names));
+	kcg_count(memory, kcg_name_set_memory(names));
 	if (kcg_table_is_frozen())
 		err = -ENODEV;
 	else if (!kcg_workload_find(id))
 		err = -ESTALE;
 	if (err) {
-		kcg_count(memory, -kcg_names_put(names));
+		kcg_count(memory, -kcg_name_set_put(names));
 	} else {
 		replace_names(workload_in_slot(id), names);
 		kcg_table_changed(id);
@@ -374,7 +374,7 @@ void kcg_workload_exit(void)
 	unsigned int i;
 
 	for (i = 0; i < NR_WORKLOADS; i++)
-		kcg_names_put(rcu_dereference_protected(workloads[i].names, true));
+		kcg_name_set_put(rcu_dereference_protected(workloads[i].names, true));
 	/* The function that frees names is about to go with the module. */
 	rcu_barrier();
 	vfree(paths);

@@ -52,7 +52,7 @@ static inline u32 kcg_anchor_id(struct cgroup *cgrp)
 struct kcg_workload {
 	u64 created_ns;
 	u64 ended_ns;
-	struct kcg_names __rcu *names;
+	struct kcg_name_set __rcu *names;
 	union {
 		struct hlist_node by_name; /* while live */
 		struct list_head free;
@@ -86,7 +86,7 @@ s64 kcg_workload_bind(const struct kcg_anchor *anchor);
 bool kcg_workload_unbind(u32 cgroup, unsigned int hierarchy, const char *name);
 
 void kcg_workload_decide_all(const struct kcg_nodes *nodes);
-int kcg_workload_set_names(s64 id, struct kcg_names *names);
+int kcg_workload_set_names(s64 id, struct kcg_name_set *names);
 
 int kcg_workload_init(void);
 void kcg_workload_exit(void);

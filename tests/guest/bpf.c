@@ -439,7 +439,7 @@ static void a_full_ring_is_counted_and_mended(STATE)
 
 static void a_users_flood_takes_no_real_pods_slot(STATE)
 {
-	static pid_t first[USER_PLACES + 10], second[USER_PLACES / 2];
+	static pid_t first[FOREIGN_PLACES + 10], second[FOREIGN_PLACES / 2];
 	pid_t earlier = brief_process(container_path(1, 1)), real, late;
 	struct kcgmap_stats stats;
 
@@ -456,8 +456,8 @@ static void a_users_flood_takes_no_real_pods_slot(STATE)
 	/* These use the first flood's slots again, to which none of its words may lead. */
 	flood("", ARRAY_SIZE(second), second);
 	assert_true(bpf_settle());
-	assert_in_range(check_flood(ARRAY_SIZE(first), first), 0, USER_LIVE + USER_ENDED);
-	assert_in_range(check_flood(ARRAY_SIZE(second), second), USER_ENDED, ARRAY_SIZE(second));
+	assert_in_range(check_flood(ARRAY_SIZE(first), first), 0, FOREIGN_LIVE + FOREIGN_ENDED);
+	assert_in_range(check_flood(ARRAY_SIZE(second), second), FOREIGN_ENDED, ARRAY_SIZE(second));
 	assert_in(earlier, container_path(1, 1));
 	assert_in(real, container_path(2, 1));
 	assert_in(late, pod_path(3));

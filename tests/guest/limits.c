@@ -17,8 +17,8 @@
 /* The figures of docs/guarantees.md. */
 #define NODE_LIVE 8704
 #define NODE_ENDED 4096
-#define USER_LIVE 768
-#define USER_ENDED 256
+#define FOREIGN_LIVE 768
+#define FOREIGN_ENDED 256
 #define MEMORY_CAP (102 * MIB)
 
 static struct kcgmap_stats stats(void)
@@ -173,9 +173,9 @@ static void a_flood_of_look_alikes_leaves_real_pods_alone(void **state)
 	child_stop(ended);
 	cg_remove(pod_path(2));
 	delegate("/user");
-	flood(1, USER_ENDED + 20, true);
-	flood(1000, USER_LIVE + 20, false);
-	assert_int_equal(stats().live, 1 + USER_LIVE);
+	flood(1, FOREIGN_ENDED + 20, true);
+	flood(1000, FOREIGN_LIVE + 20, false);
+	assert_int_equal(stats().live, 1 + FOREIGN_LIVE);
 	assert_true(stats().overflows >= 20 && stats().recycled > 0);
 	assert_int_equal(stats().memory, memory);
 
@@ -188,7 +188,7 @@ static void a_flood_of_look_alikes_leaves_real_pods_alone(void **state)
 			 NOBODY);
 
 	/* One that was refused gets the first slot that comes free. */
-	assert_int_equal(answer_in(fmt("/user%s", pod_path(1000 + USER_LIVE)), live), -ENOSPC);
+	assert_int_equal(answer_in(fmt("/user%s", pod_path(1000 + FOREIGN_LIVE)), live), -ENOSPC);
 	cg_remove(fmt("/user%s", pod_path(1000)));
 	assert_true(eventually(kcgmap_lookup(map, live) > 0));
 }
@@ -218,7 +218,7 @@ static void fills_and_recycles_the_nodes_pool(void **state)
 	name_to_the_limits(oldest);
 	each = stats().memory - base;
 	/* With the pool of long paths and the users'. */
-	assert_true(base + each * (NODE_LIVE + NODE_ENDED + 128 + USER_LIVE + USER_ENDED) <=
+	assert_true(base + each * (NODE_LIVE + NODE_ENDED + 128 + FOREIGN_LIVE + FOREIGN_ENDED) <=
 		    MEMORY_CAP);
 	for (pod = 1; pod < NODE_LIVE + NODE_ENDED; pod++) {
 		assert_true(answer_in(pod_path(pod), pid) > 0);

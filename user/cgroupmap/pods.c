@@ -28,13 +28,13 @@ struct doubts {
 
 int pods_open(struct pods *pods)
 {
-	int err = kcg_view_load(&pods->view, &(struct kcg_names){});
+	int err = kcg_cgroup_view_load(&pods->view, &(struct kcg_names){});
 
 	if (err) {
 		log_msg("can't find the cgroup file systems: %s", strerror(-err));
 		return err;
 	}
-	pods->v2 = kcg_view_find(&pods->view, KCGMAP_HIERARCHY_V2);
+	pods->v2 = kcg_cgroup_view_find(&pods->view, KCGMAP_HIERARCHY_V2);
 	if (!pods->v2 || !pods->v2->mount_dir || !pods->v2->mount_root ||
 	    strcmp(pods->v2->mount_root, "/")) {
 		log_msg("BPF tools know a thread's cgroup in cgroup v2 only, and the host's isn't mounted here; in a container, mount the host's /sys/fs/cgroup, and on a v1 node put the tool's output through 'kcgmap annotate'");
@@ -52,7 +52,7 @@ void pods_close(struct pods *pods)
 {
 	changes_free(&pods->changes);
 	kcgmap_close(pods->map);
-	kcg_view_free(&pods->view);
+	kcg_cgroup_view_free(&pods->view);
 }
 
 /* Return: 0 if cgroup v2 has nothing at @path. */

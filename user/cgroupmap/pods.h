@@ -12,7 +12,7 @@ struct pods {
 	const struct filter *filter;
 	struct cgroup_set *set;
 	struct kcgmap *map;
-	struct kcg_view view;
+	struct kcg_cgroup_view view;
 	const struct kcg_hierarchy *v2;
 	struct changes changes;
 	bool started; /* the pods that were running have been judged */

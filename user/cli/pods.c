@@ -16,7 +16,7 @@ static const char usage[] =
 	"List the pods on this node. With -o wide, show each one's limits, or those of\n"
 	"the cgroups above it where they are lower.\n";
 
-struct report {
+struct pods_report {
 	struct listing listing;
 	struct table *table;
 	struct cgroup_mounts mounts;
@@ -32,7 +32,7 @@ static int by_workload(const void *a, const void *b)
 	return (x->workload > y->workload) - (x->workload < y->workload);
 }
 
-static size_t first_process_after(const struct report *report, int64_t id)
+static size_t first_process_after(const struct pods_report *report, int64_t id)
 {
 	size_t low = 0, high = report->nr_processes;
 
@@ -47,12 +47,12 @@ static size_t first_process_after(const struct report *report, int64_t id)
 	return low;
 }
 
-static size_t processes_in(const struct report *report, const struct kcgmap_workload *w)
+static size_t processes_in(const struct pods_report *report, const struct kcgmap_workload *w)
 {
 	return first_process_after(report, w->id) - first_process_after(report, w->id - 1);
 }
 
-static size_t processes_in_pod(const struct report *report, const struct pod_group *pod)
+static size_t processes_in_pod(const struct pods_report *report, const struct pod_group *pod)
 {
 	size_t count = 0;
 
@@ -62,23 +62,23 @@ static size_t processes_in_pod(const struct report *report, const struct pod_gro
 }
 
 /* A live pod has a process, its sandbox's at least. Where we see none, we can't count. */
-static bool is_hidden(const struct report *report, const struct pod_group *pod)
+static bool is_hidden(const struct pods_report *report, const struct pod_group *pod)
 {
 	return report->may_be_hidden && !pod->ended && !processes_in_pod(report, pod);
 }
 
-static json_t *processes_json(const struct report *report, size_t count, bool ended)
+static json_t *processes_json(const struct pods_report *report, size_t count, bool ended)
 {
 	return report->may_be_hidden && !ended && !count ? json_null() : json_integer(count);
 }
 
-static bool is_listed_container(const struct report *report, const struct kcgmap_workload *w)
+static bool is_listed_container(const struct pods_report *report, const struct kcgmap_workload *w)
 {
 	return w->container_id && (report->listing.ended || !has_ended(w));
 }
 
 /* As kubectl counts them: without the sandbox. */
-static size_t containers_in_pod(const struct report *report, const struct pod_group *pod)
+static size_t containers_in_pod(const struct pods_report *report, const struct pod_group *pod)
 {
 	size_t count = 0;
 
@@ -88,7 +88,7 @@ static size_t containers_in_pod(const struct report *report, const struct pod_gr
 	return count;
 }
 
-static struct limits limits_of(const struct report *report, const char *cgroup)
+static struct limits limits_of(const struct pods_report *report, const char *cgroup)
 {
 	if (cgroup)
 		return limits_of_cgroup(&report->mounts, cgroup);
@@ -104,7 +104,7 @@ static void add_limit_json(json_t *object, const char *key, int64_t limit)
 }
 
 /* Null is no limit, and one that can't be read is left out. */
-static json_t *limits_json(const struct report *report, const char *cgroup)
+static json_t *limits_json(const struct pods_report *report, const char *cgroup)
 {
 	struct limits limits = limits_of(report, cgroup);
 	json_t *object = json_object();
@@ -114,7 +114,7 @@ static json_t *limits_json(const struct report *report, const char *cgroup)
 	return object;
 }
 
-static json_t *container_json(const struct report *report, const struct kcgmap_workload *w)
+static json_t *container_json(const struct pods_report *report, const struct kcgmap_workload *w)
 {
 	json_t *object = json_pack("{so so}", "processes",
 				   processes_json(report, processes_in(report, w), has_ended(w)),
@@ -123,7 +123,7 @@ static json_t *container_json(const struct report *report, const struct kcgmap_w
 	return workload_json(object, w->id, w, NAMES_OF_CONTAINER);
 }
 
-static void print_pod_json(const struct report *report, const struct pod_group *pod)
+static void print_pod_json(const struct pods_report *report, const struct pod_group *pod)
 {
 	json_t *object = names_to_json(json_object(), pod->named, NAMES_OF_POD);
 	json_t *containers = json_array();
@@ -166,7 +166,7 @@ static void add_limit_cell(struct table *table, int64_t own, int64_t lowest,
 	table_cell_owned(table, limit == LIMIT_NOT_AVAILABLE ? NULL : format(limit));
 }
 
-static void add_pod_row(const struct report *report, const struct pod_group *pod)
+static void add_pod_row(const struct pods_report *report, const struct pod_group *pod)
 {
 	const struct kcgmap_workload *w = pod->named;
 	struct table *table = report->table;
@@ -191,7 +191,7 @@ static void add_pod_row(const struct report *report, const struct pod_group *pod
 	table_cell(table, w->pod_uid);
 }
 
-static void print_pods(struct report *report, const struct kcgmap *map,
+static void print_pods(struct pods_report *report, const struct kcgmap *map,
 		       const struct snapshot *snapshot)
 {
 	struct listing *listing = &report->listing;
@@ -221,7 +221,7 @@ static void print_pods(struct report *report, const struct kcgmap *map,
 	free_pod_groups(pods, count);
 }
 
-static int list_pods(struct report *report, struct kcgmap *map)
+static int list_pods(struct pods_report *report, struct kcgmap *map)
 {
 	ssize_t count = kcgmap_list_processes(map, &report->processes);
 	struct snapshot snapshot;
@@ -246,7 +246,7 @@ static int list_pods(struct report *report, struct kcgmap *map)
 
 int cmd_pods(int argc, char **argv)
 {
-	struct report report = {};
+	struct pods_report report = {};
 	const struct flag flags[] = {
 		FILTER_FLAGS(&report.listing.filter),
 		{ 0, "ended", NULL, "also show pods and containers that have ended", take_switch,

@@ -12,7 +12,7 @@
 
 /* Of the live workloads. */
 struct census {
-	size_t nr_ours, nr_named, nr_nameable, nr_unknown, nr_foreign, nr_look_alikes, nr_strays;
+	size_t nr_ours, nr_named, nr_nameable, nr_unknown, nr_elsewhere, nr_look_alikes, nr_strays;
 	size_t by_form[FORM_BARE + 1];
 	bool drivers_differ;
 	const struct member *sample; /* the one that best shows where pods are */
@@ -32,7 +32,7 @@ static int worth_as_sample(const struct member *member)
 
 static void count_member(struct census *census, const struct member *member)
 {
-	census->nr_foreign += member->verdict == VERDICT_FOREIGN;
+	census->nr_elsewhere += member->verdict == VERDICT_ELSEWHERE;
 	census->nr_look_alikes += member->verdict == VERDICT_LOOK_ALIKE;
 	if (!member_is_ours(member))
 		return;
@@ -113,13 +113,14 @@ static void add_workloads(struct diagnosis *diagnosis, const struct census *cens
 {
 	add_fact(diagnosis, "workloads",
 		 json_pack("{sI sI sI sI sI sI sI}", "live", (json_int_t)census->nr_ours, "named",
-			   (json_int_t)census->nr_named, "foreign", (json_int_t)census->nr_foreign,
-			   "look_alikes", (json_int_t)census->nr_look_alikes, "strays",
+			   (json_int_t)census->nr_named, "foreign",
+			   (json_int_t)census->nr_elsewhere, "look_alikes",
+			   (json_int_t)census->nr_look_alikes, "strays",
 			   (json_int_t)census->nr_strays, "ended", (json_int_t)stats->ended,
 			   "overflows", (json_int_t)stats->overflows),
 		 "%zu live, %zu of them named, %" PRIu64 " ended, %zu not this node's",
 		 census->nr_ours, census->nr_named, stats->ended,
-		 census->nr_foreign + census->nr_look_alikes);
+		 census->nr_elsewhere + census->nr_look_alikes);
 	if (census->nr_nameable)
 		add_finding(diagnosis, LEVEL_WARNING, FIX_DAEMON,
 			    "the names of %zu workload%s are known but not published",
@@ -162,7 +163,7 @@ void check_layout(struct diagnosis *diagnosis, const struct node *node, const st
 		add_finding(
 			diagnosis, LEVEL_WARNING, FIX_DAEMON,
 			"without pod cgroups, containers are found only once the daemon has run");
-	else if (catalog->containers.count && census.nr_foreign)
+	else if (catalog->containers.count && census.nr_elsewhere)
 		add_finding(diagnosis, LEVEL_WARNING, "check --node-cgroup",
 			    "there are pods, but none that are this node's");
 }

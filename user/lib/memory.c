@@ -18,7 +18,7 @@
 #define MAX_DESCRIPTIONS 20480
 #define MAX_ALIASES 262144
 
-struct subject {
+struct kept_subject {
 	const struct kcgmap_workload *workload;
 	size_t nr_aliases;
 };
@@ -27,15 +27,15 @@ struct kcg_alias {
 	int64_t id;
 	uint64_t created_ns;
 	uint64_t ended_ns; /* 0 if it was live at the move */
-	struct subject *subject;
+	struct kept_subject *subject;
 	struct kcg_alias *newer;
 };
 
 /* What a user made is never the same subject as what the node made. */
 static int compare_subjects(const void *a, const void *b)
 {
-	const struct kcgmap_workload *x = ((const struct subject *)a)->workload;
-	const struct kcgmap_workload *y = ((const struct subject *)b)->workload;
+	const struct kcgmap_workload *x = ((const struct kept_subject *)a)->workload;
+	const struct kcgmap_workload *y = ((const struct kept_subject *)b)->workload;
 
 	return strcmp(x->cgroup, y->cgroup) ?:
 					      KCG_COMPARE(kcg_made_by_user(x), kcg_made_by_user(y));
@@ -46,10 +46,10 @@ static int compare_aliases(const void *a, const void *b)
 	return KCG_COMPARE(((const struct kcg_alias *)a)->id, ((const struct kcg_alias *)b)->id);
 }
 
-static struct subject *find_subject(const struct kcg_memory *memory,
-				    const struct kcgmap_workload *w)
+static struct kept_subject *find_subject(const struct kcg_memory *memory,
+					 const struct kcgmap_workload *w)
 {
-	void **found = tfind(&(struct subject){ .workload = w }, &memory->subjects,
+	void **found = tfind(&(struct kept_subject){ .workload = w }, &memory->subjects,
 			     compare_subjects);
 
 	return found ? *found : NULL;
@@ -63,7 +63,7 @@ static struct kcg_alias *find_alias(const struct kcg_memory *memory, int64_t id)
 }
 
 /* A back end's description @is_current. The names file may be old, so it only adds. */
-static void merge(struct subject *subject, const struct kcgmap_workload *w, bool is_current)
+static void merge(struct kept_subject *subject, const struct kcgmap_workload *w, bool is_current)
 {
 	const struct kcgmap_workload *old = subject->workload, *copy;
 	bool overrides = is_current && (w->flags & KCGMAP_WORKLOAD_VERIFIED);
@@ -89,7 +89,7 @@ static void merge(struct subject *subject, const struct kcgmap_workload *w, bool
 
 void kcg_memory_update(struct kcg_memory *memory, const struct kcgmap_workload *w)
 {
-	struct subject *subject = find_subject(memory, w);
+	struct kept_subject *subject = find_subject(memory, w);
 
 	if (subject)
 		merge(subject, w, true);
@@ -103,7 +103,7 @@ static void consult_names_file(struct kcg_memory *memory)
 	if (kcg_names_read_newer(&memory->names_version, &names) <= 0)
 		return;
 	for (size_t i = 0; i < names.nr_workloads; i++) {
-		struct subject *subject = find_subject(memory, &names.workloads[i]);
+		struct kept_subject *subject = find_subject(memory, &names.workloads[i]);
 
 		if (subject)
 			merge(subject, &names.workloads[i], false);
@@ -111,9 +111,9 @@ static void consult_names_file(struct kcg_memory *memory)
 	kcg_names_free(&names);
 }
 
-static struct subject *get_subject(struct kcg_memory *memory, const struct kcgmap_workload *w)
+static struct kept_subject *get_subject(struct kcg_memory *memory, const struct kcgmap_workload *w)
 {
-	struct subject *subject = find_subject(memory, w);
+	struct kept_subject *subject = find_subject(memory, w);
 
 	if (subject) {
 		merge(subject, w, true);
@@ -123,7 +123,7 @@ static struct subject *get_subject(struct kcg_memory *memory, const struct kcgma
 	subject = malloc(sizeof(*subject));
 	if (!subject)
 		return NULL;
-	*subject = (struct subject){ w, 1 };
+	*subject = (struct kept_subject){ w, 1 };
 	if (!tsearch(subject, &memory->subjects, compare_subjects)) {
 		free(subject);
 		return NULL;
@@ -134,7 +134,7 @@ static struct subject *get_subject(struct kcg_memory *memory, const struct kcgma
 	return subject;
 }
 
-static void put_subject(struct kcg_memory *memory, struct subject *subject)
+static void put_subject(struct kcg_memory *memory, struct kept_subject *subject)
 {
 	if (--subject->nr_aliases)
 		return;

@@ -207,7 +207,7 @@ static bool is_mount_of(const struct kcg_hierarchy *h, const struct kcg_mount *m
 	return has_word(mount->options, h->controllers, strcspn(h->controllers, ","));
 }
 
-static int read_mounts(struct kcg_view *view, const struct kcg_names *names)
+static int read_mounts(struct kcg_cgroup_view *view, const struct kcg_names *names)
 {
 	char *text, *rest;
 	int err = kcg_read_file(AT_FDCWD, "/proc/thread-self/mountinfo", &text);
@@ -253,7 +253,7 @@ static int look_for_self(const struct kcg_visit *cgroup, void *context)
  * A mount from above the namespace's root doesn't say which way that root lies.
  * The cgroup that lists this thread does, given its path from that root.
  */
-static int find_ns_roots(struct kcg_view *view, char *own_cgroups)
+static int find_ns_roots(struct kcg_cgroup_view *view, char *own_cgroups)
 {
 	struct kcg_membership line;
 	struct search search;
@@ -261,7 +261,8 @@ static int find_ns_roots(struct kcg_view *view, char *own_cgroups)
 
 	snprintf(search.line, sizeof(search.line), "\n%d\n", (int)syscall(SYS_gettid));
 	while (!err && kcg_next_membership(&own_cgroups, &line)) {
-		search.hierarchy = (struct kcg_hierarchy *)kcg_view_find(view, line.hierarchy);
+		search.hierarchy = (struct kcg_hierarchy *)kcg_cgroup_view_find(view,
+										line.hierarchy);
 		search.own_path = line.path;
 		if (search.hierarchy && !search.hierarchy->ns_root && !take_ups(&search.own_path))
 			err = kcg_walk(search.hierarchy, look_for_self, &search);
@@ -276,7 +277,7 @@ static int by_rank(const void *a, const void *b)
 	return KCG_COMPARE(x->rank, y->rank);
 }
 
-static int add_hierarchies(struct kcg_view *view, char *own_cgroups)
+static int add_hierarchies(struct kcg_cgroup_view *view, char *own_cgroups)
 {
 	bool initial = view->cgroup_ns == KCG_INITIAL_CGROUP_NS;
 	struct kcg_membership line;
@@ -295,7 +296,8 @@ static int add_hierarchies(struct kcg_view *view, char *own_cgroups)
 	return 0;
 }
 
-static int survey(struct kcg_view *view, const struct kcg_names *names, const char *own_cgroups)
+static int survey(struct kcg_cgroup_view *view, const struct kcg_names *names,
+		  const char *own_cgroups)
 {
 	char *first = strdup(own_cgroups), *second = strdup(own_cgroups);
 	int err = first && second ? add_hierarchies(view, first) : -ENOMEM;
@@ -307,19 +309,19 @@ static int survey(struct kcg_view *view, const struct kcg_names *names, const ch
 	return err;
 }
 
-int kcg_view_load(struct kcg_view *view, const struct kcg_names *names)
+int kcg_cgroup_view_load(struct kcg_cgroup_view *view, const struct kcg_names *names)
 {
 	char *before, *after = NULL;
 	int err = kcg_read_file(AT_FDCWD, OWN_CGROUPS, &before);
 
-	*view = (struct kcg_view){};
+	*view = (struct kcg_cgroup_view){};
 	while (!err) {
 		view->cgroup_ns = kcg_namespace("cgroup");
 		err = survey(view, names, before) ?: kcg_read_file(AT_FDCWD, OWN_CGROUPS, &after);
 		/* A thread that was moved meanwhile has searched for itself by the wrong path. */
 		if (!err && !strcmp(before, after))
 			break;
-		kcg_view_free(view);
+		kcg_cgroup_view_free(view);
 		free(before);
 		before = after;
 		after = NULL;
@@ -329,7 +331,7 @@ int kcg_view_load(struct kcg_view *view, const struct kcg_names *names)
 	return err;
 }
 
-void kcg_view_free(struct kcg_view *view)
+void kcg_cgroup_view_free(struct kcg_cgroup_view *view)
 {
 	for (size_t i = 0; i < view->count; i++) {
 		free(view->hierarchies[i].controllers);
@@ -337,10 +339,10 @@ void kcg_view_free(struct kcg_view *view)
 		free(view->hierarchies[i].mount_root);
 		free(view->hierarchies[i].mount_dir);
 	}
-	*view = (struct kcg_view){};
+	*view = (struct kcg_cgroup_view){};
 }
 
-const struct kcg_hierarchy *kcg_view_find(const struct kcg_view *view, int64_t id)
+const struct kcg_hierarchy *kcg_cgroup_view_find(const struct kcg_cgroup_view *view, int64_t id)
 {
 	for (size_t i = 0; i < view->count; i++) {
 		const struct kcg_hierarchy *h = &view->hierarchies[i];
@@ -350,5 +352,5 @@ const struct kcg_hierarchy *kcg_view_find(const struct kcg_view *view, int64_t i
 			    id == h->id)
 			return h;
 	}
-	return id == KCGMAP_HIERARCHY_PERF ? kcg_view_find(view, KCGMAP_HIERARCHY_V2) : NULL;
+	return id == KCGMAP_HIERARCHY_PERF ? kcg_cgroup_view_find(view, KCGMAP_HIERARCHY_V2) : NULL;
 }

@@ -30,7 +30,7 @@ struct kcg_hierarchy {
 };
 
 /* Hierarchies without controllers, but for v2, are left out, and the rest are by rank. */
-struct kcg_view {
+struct kcg_cgroup_view {
 	uint64_t cgroup_ns;
 	struct kcg_hierarchy hierarchies[KCG_MAX_HIERARCHIES];
 	size_t count;
@@ -63,11 +63,11 @@ uint64_t kcg_top_cgroup(const struct kcg_mount *mount);
 uint64_t kcg_namespace(const char *kind);
 
 /* Return 0 or a negative errno. @names helps to place a cgroup namespace. */
-int kcg_view_load(struct kcg_view *view, const struct kcg_names *names);
-void kcg_view_free(struct kcg_view *view);
+int kcg_cgroup_view_load(struct kcg_cgroup_view *view, const struct kcg_names *names);
+void kcg_cgroup_view_free(struct kcg_cgroup_view *view);
 
 /* @id may be KCGMAP_HIERARCHY_PERF. Return: NULL if there is no such hierarchy. */
-const struct kcg_hierarchy *kcg_view_find(const struct kcg_view *view, int64_t id);
+const struct kcg_hierarchy *kcg_cgroup_view_find(const struct kcg_cgroup_view *view, int64_t id);
 
 /* Turn a path that the kernel wrote, perhaps with "/..", into one from the host's root. */
 bool kcg_host_path(const struct kcg_hierarchy *h, const char *path, char host[static PATH_MAX]);

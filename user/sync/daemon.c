@@ -236,7 +236,7 @@ static void hurry_sources(struct daemon *daemon)
 	for (size_t i = 0; i < daemon->roster.count; i++) {
 		struct member *member = &daemon->roster.members[i];
 
-		wanted |= member->is_new && member->verdict != VERDICT_FOREIGN &&
+		wanted |= member->is_new && member->verdict != VERDICT_ELSEWHERE &&
 			  (member->trust != TRUST_API || !member->names.container_id);
 		member->is_new = false;
 	}

@@ -348,8 +348,8 @@ static int load_view(struct names_writer *writer)
 	/* In a cgroup namespace, the cgroups that an earlier daemon recorded help to find the root. */
 	if (kcg_namespace("cgroup") != KCG_INITIAL_CGROUP_NS)
 		kcg_names_read(writer->target.path, &names);
-	kcg_view_free(&writer->view);
-	err = kcg_view_load(&writer->view, &names);
+	kcg_cgroup_view_free(&writer->view);
+	err = kcg_cgroup_view_load(&writer->view, &names);
 	kcg_names_free(&names);
 	return err;
 }
@@ -494,7 +494,7 @@ void names_writer_free(struct names_writer *writer)
 {
 	names_store_free(&writer->store);
 	dict_clear(&writer->watched, NULL);
-	kcg_view_free(&writer->view);
+	kcg_cgroup_view_free(&writer->view);
 	kcg_names_free(&writer->node);
 	*writer = (struct names_writer){};
 }

@@ -39,7 +39,7 @@ struct names_writer {
 	bool is_ours; /* the file at the path */
 	struct stat file; /* as it was last read or written */
 
-	struct kcg_view view;
+	struct kcg_cgroup_view view;
 	int64_t walk_due;
 	struct dict watched; /* by id, until when a workload's cgroups are looked for each time */
 };

@@ -378,7 +378,7 @@ static void find_names(const struct roster *roster, struct member *member, const
 		       struct catalog *catalog)
 {
 	member->site = site_of(node, member->workload);
-	member->verdict = VERDICT_FOREIGN;
+	member->verdict = VERDICT_ELSEWHERE;
 	member->trust = TRUST_NONE;
 	member->is_home = false;
 	/* One in an unexpected place may be a copy, whose original is in a later batch. */
@@ -503,7 +503,7 @@ void roster_shelve(struct roster *roster)
 		const struct kcgmap_workload *w = member->workload;
 		const char *uid = w->pod_uid ?: member->trust ? member->names.pod_uid : NULL;
 
-		if (!is_done_with(member) || member->verdict == VERDICT_FOREIGN)
+		if (!is_done_with(member) || member->verdict == VERDICT_ELSEWHERE)
 			continue;
 		if (is_live(member)) {
 			*(bool *)dict_get(&roster->live, &w->id, sizeof(w->id),

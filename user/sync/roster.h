@@ -18,7 +18,7 @@
 #include "sync/shelf.h"
 
 enum verdict {
-	VERDICT_FOREIGN, /* its site says why */
+	VERDICT_ELSEWHERE, /* its site says why */
 	VERDICT_LOOK_ALIKE, /* the pod with its UID is somewhere else */
 	VERDICT_UNKNOWN, /* no source knows its pod */
 	VERDICT_KNOWN,

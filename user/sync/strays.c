@@ -170,11 +170,11 @@ bool strays_are_likely(const struct roster *roster, const struct catalog *catalo
 void strays_mark(const struct dict *paths, struct kcgmap *map,
 		 void (*mark)(uint32_t hierarchy, uint64_t id, void *context), void *context)
 {
-	struct kcg_view view;
+	struct kcg_cgroup_view view;
 
 	if (!paths->count)
 		return;
-	kcg_view_load(&view, &(struct kcg_names){});
+	kcg_cgroup_view_load(&view, &(struct kcg_names){});
 	for (size_t i = 0; i < paths->count; i++) {
 		for (const struct kcg_hierarchy *h = view.hierarchies;
 		     h < view.hierarchies + view.count; h++) {
@@ -186,5 +186,5 @@ void strays_mark(const struct dict *paths, struct kcgmap *map,
 				mark(h->id, st.st_ino, context);
 		}
 	}
-	kcg_view_free(&view);
+	kcg_cgroup_view_free(&view);
 }

@@ -42,7 +42,7 @@ static int64_t procfs_ask(struct kcg_backend *b, const struct kcg_question *q)
 		return ask_cgroup(p, q->hierarchy, q->cgroup);
 	if (q->about == KCG_ABOUT_SIGHT)
 		return kcg_hierarchy_sight(p, q->hierarchy);
-	if (p->foreign_tids)
+	if (p->lacks_tids)
 		return -EOPNOTSUPP;
 	if (q->ns < p->first_ns)
 		return -ESTALE;
@@ -55,7 +55,7 @@ static bool procfs_recall(struct kcg_backend *b, const struct kcg_question *q, i
 
 	if (q->about == KCG_ABOUT_CGROUP)
 		return recall_cgroup(p, q->hierarchy, q->cgroup, answer);
-	if (q->about == KCG_ABOUT_THREAD && !p->foreign_tids)
+	if (q->about == KCG_ABOUT_THREAD && !p->lacks_tids)
 		return false;
 	*answer = procfs_ask(b, q);
 	return true;
@@ -181,7 +181,7 @@ static ssize_t procfs_list_cgroups(struct kcg_backend *b, int hierarchy,
 {
 	struct kcg_procfs *p = to_procfs(b);
 	int err = kcg_scan(p);
-	const struct kcg_hierarchy *h = kcg_view_find(&p->view, hierarchy);
+	const struct kcg_hierarchy *h = kcg_cgroup_view_find(&p->view, hierarchy);
 
 	if (err || !h)
 		return err;
@@ -225,7 +225,7 @@ static void procfs_close(struct kcg_backend *b)
 
 	kcg_events_close(&p->events);
 	kcg_store_free(p);
-	kcg_view_free(&p->view);
+	kcg_cgroup_view_free(&p->view);
 	kcg_names_free(&p->names);
 	free(p->cgroups);
 	free(p->sightings);
@@ -274,19 +274,19 @@ static bool in_initial(const char *kind, uint64_t initial)
 
 int kcg_procfs_open(unsigned int flags, struct kcg_backend **backend)
 {
-	bool foreign_tids = (flags & KCGMAP_HOST_TIDS) && !in_initial("pid", KCG_INITIAL_PID_NS);
+	bool lacks_tids = (flags & KCGMAP_HOST_TIDS) && !in_initial("pid", KCG_INITIAL_PID_NS);
 	struct kcg_procfs *p;
 	int err;
 
 	/* A handle that follows can serve cgroup ids while it waits for the module. */
-	if (foreign_tids && !(flags & KCGMAP_FOLLOW))
+	if (lacks_tids && !(flags & KCGMAP_FOLLOW))
 		return -EOPNOTSUPP;
 	p = calloc(1, sizeof(*p));
 	if (!p)
 		return -ENOMEM;
 	kcg_backend_init(&p->backend, KCGMAP_BACKEND_PROCFS, &procfs_ops);
 	p->backend.table.cgroups_since_ns = &p->cgroups_since_ns;
-	p->foreign_tids = foreign_tids;
+	p->lacks_tids = lacks_tids;
 	p->events = (struct kcg_events){ .epoll_fd = -1, .inotify_fd = -1, .timer_fd = -1 };
 	p->own_pids = proc_has_own_pids();
 	p->host_uids = in_initial("user", INITIAL_USER_NS);

@@ -52,7 +52,7 @@ struct kcg_last_sight {
 struct kcg_procfs {
 	struct kcg_backend backend;
 	bool own_pids; /* /proc numbers threads as the caller does */
-	bool foreign_tids; /* the caller asks by the host's thread ids, which /proc lacks */
+	bool lacks_tids; /* the caller asks by the host's thread ids, which /proc lacks */
 	uint64_t first_ns; /* earlier samples of threads are refused */
 	bool host_uids;
 	bool opened;
@@ -62,7 +62,7 @@ struct kcg_procfs {
 	struct kcg_nodes nodes;
 	struct kcg_sighting *sightings; /* in moves.c; NULL until a thread is looked up */
 	struct kcg_clocks clocks;
-	struct kcg_view view;
+	struct kcg_cgroup_view view;
 	struct kcg_names names;
 	struct stat names_stat;
 

@@ -18,8 +18,8 @@ struct scan {
 
 int kcg_reload_view(struct kcg_procfs *p)
 {
-	kcg_view_free(&p->view);
-	return kcg_view_load(&p->view, &p->names);
+	kcg_cgroup_view_free(&p->view);
+	return kcg_cgroup_view_load(&p->view, &p->names);
 }
 
 /* A cgroup has got another answer, which earlier samples must not be given. */
@@ -207,7 +207,7 @@ static int64_t scan_for(struct kcg_procfs *p, struct kcg_named_cgroup *key)
 	found = recall(p, key);
 	if (found)
 		return found->workload;
-	h = kcg_view_find(&p->view, key->hierarchy);
+	h = kcg_cgroup_view_find(&p->view, key->hierarchy);
 	key->workload = !h || (h->mount_root && !strcmp(h->mount_root, "/")) ? -ESRCH : -EOPNOTSUPP;
 	remember_miss(p, key);
 	return key->workload;
@@ -215,7 +215,7 @@ static int64_t scan_for(struct kcg_procfs *p, struct kcg_named_cgroup *key)
 
 static struct kcg_named_cgroup key_of(const struct kcg_procfs *p, int hierarchy, uint64_t id)
 {
-	const struct kcg_hierarchy *h = kcg_view_find(&p->view, hierarchy);
+	const struct kcg_hierarchy *h = kcg_cgroup_view_find(&p->view, hierarchy);
 
 	return (struct kcg_named_cgroup){ .hierarchy = h ? h->id : (uint32_t)hierarchy, .id = id };
 }

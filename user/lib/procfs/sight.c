@@ -43,7 +43,7 @@ static enum kcg_sight search(const struct kcg_procfs *p, uint32_t number)
 
 enum kcg_sight kcg_hierarchy_sight(struct kcg_procfs *p, int hierarchy)
 {
-	const struct kcg_hierarchy *h = kcg_view_find(&p->view, hierarchy);
+	const struct kcg_hierarchy *h = kcg_cgroup_view_find(&p->view, hierarchy);
 	uint32_t number = h ? h->id : (uint32_t)hierarchy;
 	struct kcg_last_sight *last = &p->sight;
 

@@ -122,11 +122,11 @@ static bool is_deleted(const char *path)
 }
 
 /* Give each hierarchy of the view its line's path. Return: false if the two disagree. */
-static bool match_lines(const struct kcg_view *view, const struct kcg_membership *lines,
+static bool match_lines(const struct kcg_cgroup_view *view, const struct kcg_membership *lines,
 			size_t count, const char **paths)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct kcg_hierarchy *h = kcg_view_find(view, lines[i].hierarchy);
+		const struct kcg_hierarchy *h = kcg_cgroup_view_find(view, lines[i].hierarchy);
 
 		if (!h || strcmp(h->controllers, lines[i].controllers))
 			return false;

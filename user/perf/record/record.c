@@ -20,7 +20,7 @@
 #include "perf/record/stamped.h"
 #include "perf/record/threads.h"
 #include "perf/record/throttling.h"
-#include "perf/symbols/keeper.h"
+#include "perf/symbols/gatherer.h"
 #include "shared/clock.h"
 
 /* Changes are collected this often, and everything is looked at anew less often. */
@@ -51,7 +51,7 @@ struct recorder {
 	struct record_args args;
 	struct kcgmap *map;
 	struct journal *journal;
-	struct keeper *keeper; /* NULL if no symbols are kept */
+	struct gatherer *gatherer; /* NULL if no symbols are kept */
 	struct dict pods; /* those that the recording is confined to */
 	struct dict stamped; /* the files with a timestamp, earlier recordings' first */
 	size_t nr_earlier; /* how many of those there are */
@@ -128,7 +128,7 @@ static uint64_t complete_file(struct recorder *recorder, const char *path)
 	struct data_file file;
 	int err = data_open(&file, path);
 
-	keeper_ask(recorder->keeper, path);
+	gatherer_ask(recorder->gatherer, path);
 	if (!err && file.is_unfinished)
 		keep_formats(recorder->journal, &file);
 	err = err ?: check_threads(recorder->journal, recorder->map, &file);
@@ -161,7 +161,7 @@ static void tick(struct recorder *recorder)
 		attach(recorder);
 	if (recorder->args.switches_output)
 		find_stamped(recorder);
-	keeper_poll(recorder->keeper, 0);
+	gatherer_poll(recorder->gatherer, 0);
 	journal_flush(recorder->journal);
 }
 
@@ -243,7 +243,7 @@ static bool wait_for_symbols(struct recorder *recorder)
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + SYMBOL_GRACE_NS;
 	bool interrupted = false;
 
-	while (keeper_poll(recorder->keeper, TICK_NS / NS_PER_MS)) {
+	while (gatherer_poll(recorder->gatherer, TICK_NS / NS_PER_MS)) {
 		interrupted |= take_signals(recorder);
 		if (interrupted && clock_ns(CLOCK_MONOTONIC) > deadline) {
 			log_msg("interrupted before the symbols were kept");
@@ -303,17 +303,17 @@ static int pass_status(int status)
 	return 128 + WTERMSIG(status);
 }
 
-static void start_keeper(struct recorder *recorder)
+static void start_gatherer(struct recorder *recorder)
 {
 	const struct record_args *args = &recorder->args;
-	const struct keeper_task task = {
+	const struct gatherer_task task = {
 		.start_ns = recorder->start_ns,
 		.everyone = !args->command.count || args->has_cpus || args->has_target ||
 			    filter_is_active(&args->filter),
 	};
 
 	if (!args->no_symbols && !args->dry_run)
-		recorder->keeper = keeper_start(&task, journal_add_lines, recorder->journal);
+		recorder->gatherer = gatherer_start(&task, journal_add_lines, recorder->journal);
 }
 
 static int record(struct recorder *recorder)
@@ -328,14 +328,14 @@ static int record(struct recorder *recorder)
 		stamped_keep_labels(&recorder->stamped, 0, recorder->args.output);
 	recorder->nr_earlier = recorder->stamped.count;
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
-	start_keeper(recorder);
+	start_gatherer(recorder);
 	refresh(recorder);
 	watch_limits(recorder, false);
 	record_args_build(&recorder->args, &line);
 	pid = start_perf(recorder, line.word);
 	words_free(&line);
 	if (pid < 0) {
-		keeper_stop(recorder->keeper);
+		gatherer_stop(recorder->gatherer);
 		return EXIT_FAILURE;
 	}
 	/* Neither a size limit nor a closed pipe may cost the rest of the labels. */
@@ -343,7 +343,7 @@ static int record(struct recorder *recorder)
 	signal(SIGPIPE, SIG_IGN);
 	status = supervise(recorder, pid);
 	err = recorder->args.dry_run ? 0 : finish(recorder, status);
-	keeper_stop(recorder->keeper);
+	gatherer_stop(recorder->gatherer);
 	return (err || recorder->has_failed) && !status ? EXIT_FAILURE : pass_status(status);
 }
 

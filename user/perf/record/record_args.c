@@ -136,7 +136,7 @@ static void note_events(struct record_args *args, const char *list)
 		const char *name = strsep(&rest, "{},/");
 
 		args->has_helpers |= starts_with(name, "block:");
-		args->has_foreign_events |= rule_of_name(name)->whose >= WHOSE_THREAD;
+		args->has_outside_events |= rule_of_name(name)->whose >= WHOSE_THREAD;
 	}
 	free(copy);
 }
@@ -318,7 +318,7 @@ int record_args_parse(struct record_args *args, char **argv)
 		return log_usage(
 			COMMAND,
 			"--namespace, --pod and --selector don't go with -p, -t, -u or -G");
-	if (filter_is_active(&args->filter) && args->has_foreign_events)
+	if (filter_is_active(&args->filter) && args->has_outside_events)
 		return log_usage(
 			COMMAND,
 			"a pod's events of this kind happen in others' threads too: record all pods, and give the filter to the report");

@@ -29,7 +29,7 @@ void words_free(struct words *words);
  * @has_stacks: so was -g or --call-graph
  * @switches_output: perf may finish one file and go on in another
  * @has_helpers: we add events that show who makes the block requests that it records
- * @has_foreign_events: it records some that happen outside their owner's cgroup
+ * @has_outside_events: it records some that happen outside their owner's cgroup
  * @has_rate: it takes only samples of each event, for -F or -c
  * @has_cpus: it records all that runs on some CPUs
  * @has_cpu_list: those of -C
@@ -48,7 +48,7 @@ struct record_args {
 	bool has_stacks;
 	bool switches_output;
 	bool has_helpers;
-	bool has_foreign_events;
+	bool has_outside_events;
 	bool has_rate;
 	bool has_cpus;
 	bool has_cpu_list;

@@ -29,13 +29,13 @@
 #define HEADER_CELL(field) (__builtin_offsetof(struct kcgmap_header, field) / 8)
 
 /* What root makes and what other users make come from pools that don't borrow from each other. */
-#define USER_PLACES 2048
+#define FOREIGN_PLACES 2048
 #define NODE_PLACES 16384
 #define NODE_LIVE 8704
 #define NODE_ENDED 4096
-#define USER_LIVE 768
-#define USER_ENDED 256
-#define USER_PATH 512
+#define FOREIGN_LIVE 768
+#define FOREIGN_ENDED 256
+#define FOREIGN_PATH 512
 
 /*
  * A place's slot holds -ESRCH while it is free, -EAGAIN until the daemon has
@@ -50,11 +50,11 @@ enum {
 	SLOT_OVERFLOW,
 	SLOT_STALE,
 	SLOT_NOT_UNDERSTOOD,
-	FIRST_USER_PLACE = 16,
-	FIRST_NODE_PLACE = FIRST_USER_PLACE + USER_PLACES,
+	FIRST_FOREIGN_PLACE = 16,
+	FIRST_NODE_PLACE = FIRST_FOREIGN_PLACE + FOREIGN_PLACES,
 	FIRST_NODE_WORKLOAD = FIRST_NODE_PLACE + NODE_PLACES,
-	FIRST_USER_WORKLOAD = FIRST_NODE_WORKLOAD + NODE_LIVE + NODE_ENDED,
-	END_OF_WORKLOADS = FIRST_USER_WORKLOAD + USER_LIVE + USER_ENDED,
+	FIRST_FOREIGN_WORKLOAD = FIRST_NODE_WORKLOAD + NODE_LIVE + NODE_ENDED,
+	END_OF_WORKLOADS = FIRST_FOREIGN_WORKLOAD + FOREIGN_LIVE + FOREIGN_ENDED,
 	FIRST_HIERARCHY = END_OF_WORKLOADS,
 	/* Hierarchies with higher numbers share this one, and prove nothing. */
 	LAST_HIERARCHY = FIRST_HIERARCHY + 255,

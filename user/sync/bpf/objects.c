@@ -290,7 +290,7 @@ static int install(struct objects *objects, struct bpf_object *object, uint32_t 
 #ifndef __x86_64__
 	objects->state->weakly_ordered = 1;
 #endif
-	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
+	for (uint32_t slot = FIRST_FOREIGN_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
 		objects_run(objects, RUN_RELEASE, slot, 0, 0);
 	if (objects->err)
 		return objects->err;

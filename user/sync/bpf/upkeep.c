@@ -51,7 +51,7 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 
 	upkeep->troubles = count_troubles(upkeep, facts);
 	upkeep->may_be_short = true;
-	for (slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++) {
+	for (slot = FIRST_FOREIGN_PLACE; slot < FIRST_NODE_WORKLOAD; slot++) {
 		waited[slot] = objects->slots[slot] == -EAGAIN;
 		if (objects->slots[slot] == -ENOSPC && workloads->has_room_again)
 			set_slot(objects, slot, -ESTALE);
@@ -59,7 +59,7 @@ void upkeep_mend(struct upkeep *upkeep, struct facts *facts)
 	workloads->has_room_again = false;
 	sweep(facts);
 	/* The facts of a place that has waited all this time were lost. */
-	for (slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD && !facts->is_held_up; slot++) {
+	for (slot = FIRST_FOREIGN_PLACE; slot < FIRST_NODE_WORKLOAD && !facts->is_held_up; slot++) {
 		if (waited[slot] && objects->slots[slot] == -EAGAIN &&
 		    !facts->drafts[slot].undecided) {
 			set_slot(objects, slot, -ESTALE);
@@ -78,7 +78,7 @@ void upkeep_doubt_host(struct upkeep *upkeep, struct facts *facts)
 {
 	struct objects *objects = facts->workloads->objects;
 
-	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
+	for (uint32_t slot = FIRST_FOREIGN_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
 		if (!objects->slots[slot])
 			set_slot(objects, slot, -ESTALE);
 	upkeep_mend(upkeep, facts);
@@ -193,7 +193,7 @@ static void expire_word(struct objects *objects, uint32_t tid, int64_t word, voi
 /* The keys are listed first, since a deletion would make the listing start over. */
 static bool delete_keys(struct objects *objects)
 {
-	const uint32_t capacity = USER_PLACES + NODE_PLACES;
+	const uint32_t capacity = FOREIGN_PLACES + NODE_PLACES;
 	uint64_t *keys = xcalloc(capacity, sizeof(*keys));
 	int64_t *places = xcalloc(capacity, sizeof(*places));
 	uint32_t count = capacity, cursor;
@@ -218,7 +218,7 @@ static void free_retired(struct objects *objects)
 	/* After a failure the next round tries again. */
 	if (!delete_keys(objects) || !visit_words(objects, NULL, expire_word))
 		return;
-	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
+	for (uint32_t slot = FIRST_FOREIGN_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
 		if (objects->state->retired[slot] && !objects->err)
 			objects_run(objects, RUN_RELEASE, slot, 0, 0);
 	objects->state->retired_ns = 0;
@@ -236,7 +236,7 @@ void upkeep_round(struct upkeep *upkeep, struct facts *facts)
 		free_retired(workloads->objects);
 	if (!state->retired_ns && (upkeep->may_be_short || upkeep->counted_at != facts->nr_taken)) {
 		upkeep->counted_at = facts->nr_taken;
-		upkeep->may_be_short = retire_some(facts, FIRST_USER_PLACE, FIRST_NODE_PLACE);
+		upkeep->may_be_short = retire_some(facts, FIRST_FOREIGN_PLACE, FIRST_NODE_PLACE);
 		upkeep->may_be_short |= retire_some(facts, FIRST_NODE_PLACE, FIRST_NODE_WORKLOAD);
 	}
 	upkeep->nr_skipped = objects_nr_skipped(workloads->objects);

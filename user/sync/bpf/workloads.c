@@ -34,7 +34,8 @@ struct table_record {
 
 static struct pool *pool_of(struct workloads *workloads, const struct table_record *record)
 {
-	return SLOT_OF(record->id) < FIRST_USER_WORKLOAD ? &workloads->node : &workloads->users;
+	return SLOT_OF(record->id) < FIRST_FOREIGN_WORKLOAD ? &workloads->node :
+							      &workloads->foreign;
 }
 
 static char *file_of(const struct workloads *workloads, uint32_t slot)
@@ -77,7 +78,8 @@ static void log_change(struct workloads *workloads, int64_t id)
 {
 	struct objects *objects = workloads->objects;
 
-	set_cell(objects, HEADER_CELL(nr_live), workloads->node.nr_live + workloads->users.nr_live);
+	set_cell(objects, HEADER_CELL(nr_live),
+		 workloads->node.nr_live + workloads->foreign.nr_live);
 	set_cell(objects, HEADER_CELL(nr_ended), workloads->nr_ended);
 	set_cell(objects, HEADER_CELL(nr_recycled), workloads->nr_recycled);
 	objects_log_change(objects, id);
@@ -245,7 +247,7 @@ static int64_t recycle(struct workloads *workloads, struct pool *pool)
 	struct table_record *record = TAILQ_FIRST(&pool->ended);
 	int64_t id = record->id;
 
-	for (uint32_t slot = FIRST_USER_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
+	for (uint32_t slot = FIRST_FOREIGN_PLACE; slot < FIRST_NODE_WORKLOAD; slot++)
 		if (workloads->objects->slots[slot] == id)
 			set_slot(workloads->objects, slot, -ESTALE);
 	set_slot(workloads->objects, SLOT_OF(id), KCGMAP_SLOT_BUSY);
@@ -259,7 +261,7 @@ static int64_t recycle(struct workloads *workloads, struct pool *pool)
 /* Return: the new record, or NULL if its pool has no room. */
 static struct table_record *create(struct workloads *workloads, const struct sighting *sighting)
 {
-	struct pool *pool = sighting->creator ? &workloads->users : &workloads->node;
+	struct pool *pool = sighting->creator ? &workloads->foreign : &workloads->node;
 	const struct kcg_identity *identity = &sighting->identity;
 	const struct kcgmap_workload *from_path;
 	struct kcgmap_workload description;
@@ -377,9 +379,9 @@ int64_t workloads_meet(struct workloads *workloads, const struct sighting *sight
 }
 
 /* False where no mount shows that part of the hierarchy. */
-static bool is_gone(const struct kcg_view *view, uint64_t cgroup, const char *path)
+static bool is_gone(const struct kcg_cgroup_view *view, uint64_t cgroup, const char *path)
 {
-	const struct kcg_hierarchy *hierarchy = kcg_view_find(view, HIERARCHY_OF(cgroup));
+	const struct kcg_hierarchy *hierarchy = kcg_cgroup_view_find(view, HIERARCHY_OF(cgroup));
 	char dir[PATH_MAX];
 	struct stat st;
 
@@ -394,16 +396,17 @@ void workloads_check_cgroups(struct workloads *workloads)
 {
 	struct table_record *record, *next;
 	uint64_t now = objects_clock(workloads->objects);
-	struct kcg_view view;
+	struct kcg_cgroup_view view;
 
-	record = kcg_view_load(&view, &(struct kcg_names){}) ? NULL : TAILQ_FIRST(&workloads->live);
+	record = kcg_cgroup_view_load(&view, &(struct kcg_names){}) ? NULL :
+								      TAILQ_FIRST(&workloads->live);
 	for (; record; record = next) {
 		next = TAILQ_NEXT(record, link);
 		for (unsigned int i = record->nr_cgroups; i--;)
 			if (is_gone(&view, record->cgroups[i], record->path))
 				drop_cgroup(workloads, record, i, now);
 	}
-	kcg_view_free(&view);
+	kcg_cgroup_view_free(&view);
 }
 
 void workloads_name(struct workloads *workloads, const struct kcgmap_workload *description)
@@ -480,16 +483,16 @@ int workloads_load(struct workloads *workloads, struct objects *objects, const c
 	workloads->dir = xstrdup(dir);
 	workloads->group = group;
 	workloads->node = (struct pool){ .next_slot = FIRST_NODE_WORKLOAD,
-					 .end_slot = FIRST_USER_WORKLOAD,
+					 .end_slot = FIRST_FOREIGN_WORKLOAD,
 					 .max_live = NODE_LIVE,
 					 .max_path = PATH_MAX - 1 };
-	workloads->users = (struct pool){ .next_slot = FIRST_USER_WORKLOAD,
-					  .end_slot = END_OF_WORKLOADS,
-					  .max_live = USER_LIVE,
-					  .max_path = USER_PATH };
+	workloads->foreign = (struct pool){ .next_slot = FIRST_FOREIGN_WORKLOAD,
+					    .end_slot = END_OF_WORKLOADS,
+					    .max_live = FOREIGN_LIVE,
+					    .max_path = FOREIGN_PATH };
 	TAILQ_INIT(&workloads->live);
 	TAILQ_INIT(&workloads->node.ended);
-	TAILQ_INIT(&workloads->users.ended);
+	TAILQ_INIT(&workloads->foreign.ended);
 	workloads->nr_recycled = header->nr_recycled;
 	if (header->nr_overflows > nr_no_slot)
 		workloads->nr_overflows = header->nr_overflows - nr_no_slot;
@@ -499,7 +502,7 @@ int workloads_load(struct workloads *workloads, struct objects *objects, const c
 	/* Slots are taken in order, so the first unused one ends a pool. */
 	for (uint32_t slot = FIRST_NODE_WORKLOAD; slot < END_OF_WORKLOADS && !err;
 	     slot += KCG_SLOTS_PER_FILE)
-		if (slot == workloads->node.next_slot || slot == workloads->users.next_slot ||
+		if (slot == workloads->node.next_slot || slot == workloads->foreign.next_slot ||
 		    objects->slots[slot])
 			err = load_file(workloads, slot);
 	/* The last daemon may have written a file and told nobody. */

@@ -33,7 +33,7 @@ struct workloads {
 	/* To live records: from each of their cgroups, and from a path's hash to the first. */
 	struct dict by_cgroup, by_path;
 	struct dict pending_files; /* by first slot: that again, or 0 once the file is written */
-	struct pool node, users;
+	struct pool node, foreign;
 	uint64_t nr_ended, nr_recycled, nr_overflows;
 	bool changed; /* since readers were last told */
 	bool has_room_again; /* in a pool that had refused a workload; the caller clears it */

@@ -11,7 +11,7 @@
 #include "base/str.h"
 #include "perf/symbols/parser/protocol.h"
 
-/* Less than the recorder's patience with the keeper, so that one bad file costs only its own names. */
+/* Less than the recorder's patience with the gatherer, so that one bad file costs only its own names. */
 #define PATIENCE_S 25
 /* Each hang halves it, down to this. A name never gets more. */
 #define LEAST_PATIENCE_S 1

@@ -60,9 +60,9 @@ struct scratch {
 MAP(table, ARRAY, NR_CELLS, 4, 8, BPF_F_MMAPABLE);
 MAP(shared, ARRAY, 1, 4, sizeof(struct shared_state), BPF_F_MMAPABLE);
 /* From a place's key to a word with its slot and the time when it was first seen. */
-MAP(places, HASH, USER_PLACES + NODE_PLACES, 8, 8, 0);
+MAP(places, HASH, FOREIGN_PLACES + NODE_PLACES, 8, 8, 0);
 MAP(node_slots, QUEUE, NODE_PLACES, 0, 4, 0);
-MAP(user_slots, QUEUE, USER_PLACES, 0, 4, 0);
+MAP(user_slots, QUEUE, FOREIGN_PLACES, 0, 4, 0);
 MAP(facts, RINGBUF, RING_BYTES, 0, 0, 0);
 MAP(scratches, PERCPU_ARRAY, NR_CONTEXTS, 4, sizeof(struct scratch), 0);
 /* From a thread's id to the place that a sweep or an exec is about to store in its word. */
@@ -350,7 +350,7 @@ __noinline int overrule_claim(__u32 tid, __s64 place)
 	__s64 *found = bpf_map_lookup_elem(&claims, &tid);
 	__u32 slot = found ? ONCE(*found) & KCGMAP_SLOT_MASK : 0;
 
-	if (state && slot >= FIRST_USER_PLACE && slot != (place & KCGMAP_SLOT_MASK)) {
+	if (state && slot >= FIRST_FOREIGN_PLACE && slot != (place & KCGMAP_SLOT_MASK)) {
 		store_slot(state, slot, -ESTALE);
 		__sync_fetch_and_add(&state->nr_races, 1);
 	}

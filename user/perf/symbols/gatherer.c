@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The recorder sends a path and a NUL. The keeper answers with lines and a NUL, and may send bare
+ * The recorder sends a path and a NUL. The gatherer answers with lines and a NUL, and may send bare
  * newlines before them to show that it is at work. It also sends one NUL when it has started.
  */
 #include <errno.h>
@@ -17,7 +17,7 @@
 #include "base/log.h"
 #include "perf/labels.h"
 #include "perf/symbols/collect.h"
-#include "perf/symbols/keeper.h"
+#include "perf/symbols/gatherer.h"
 #include "perf/symbols/scan.h"
 #include "shared/clock.h"
 
@@ -41,7 +41,7 @@ struct worker {
 	int64_t eager_until_ms;
 };
 
-struct keeper {
+struct gatherer {
 	pid_t pid;
 	int socket; /* -1 once we have given up on it */
 	unsigned int nr_owed;
@@ -150,7 +150,7 @@ static void serve(struct worker *worker)
 	free(fds);
 }
 
-static void work(int socket, pid_t recorder, const struct keeper_task *task)
+static void work(int socket, pid_t recorder, const struct gatherer_task *task)
 {
 	struct worker worker = { .socket = socket, .out = fdopen(dup(socket), "w") };
 	sigset_t all;
@@ -174,16 +174,16 @@ static void work(int socket, pid_t recorder, const struct keeper_task *task)
 	serve(&worker);
 }
 
-static void expect_answer(struct keeper *keeper)
+static void expect_answer(struct gatherer *gatherer)
 {
-	if (!keeper->nr_owed++)
-		keeper->deadline_ms = now_ms() + PATIENCE_MS;
+	if (!gatherer->nr_owed++)
+		gatherer->deadline_ms = now_ms() + PATIENCE_MS;
 }
 
-struct keeper *keeper_start(const struct keeper_task *task, line_sink *sink, void *data)
+struct gatherer *gatherer_start(const struct gatherer_task *task, line_sink *sink, void *data)
 {
 	pid_t recorder = getpid(), pid = -1;
-	struct keeper *keeper;
+	struct gatherer *gatherer;
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) || (pid = fork()) < 0) {
@@ -195,81 +195,81 @@ struct keeper *keeper_start(const struct keeper_task *task, line_sink *sink, voi
 		work(ends[1], recorder, task);
 		_exit(EXIT_SUCCESS);
 	}
-	keeper = xmalloc(sizeof(*keeper));
-	*keeper = (struct keeper){ .pid = pid, .socket = ends[0], .sink = sink, .data = data };
-	expect_answer(keeper);
-	while (keeper_poll(keeper, PATIENCE_MS))
+	gatherer = xmalloc(sizeof(*gatherer));
+	*gatherer = (struct gatherer){ .pid = pid, .socket = ends[0], .sink = sink, .data = data };
+	expect_answer(gatherer);
+	while (gatherer_poll(gatherer, PATIENCE_MS))
 		;
-	return keeper;
+	return gatherer;
 }
 
-void keeper_ask(struct keeper *keeper, const char *path)
+void gatherer_ask(struct gatherer *gatherer, const char *path)
 {
-	if (!keeper)
+	if (!gatherer)
 		return;
-	expect_answer(keeper);
-	send(keeper->socket, path, strlen(path) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+	expect_answer(gatherer);
+	send(gatherer->socket, path, strlen(path) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void give_up(struct keeper *keeper, const char *cause)
+static void give_up(struct gatherer *gatherer, const char *cause)
 {
 	log_msg("the process that keeps symbols %s, so functions may lack names", cause);
-	kill(keeper->pid, SIGKILL);
-	close(keeper->socket);
-	keeper->socket = -1;
+	kill(gatherer->pid, SIGKILL);
+	close(gatherer->socket);
+	gatherer->socket = -1;
 }
 
 /* Only a whole answer goes into the label file. */
-static void take_bytes(struct keeper *keeper, const char *bytes, size_t len)
+static void take_bytes(struct gatherer *gatherer, const char *bytes, size_t len)
 {
-	size_t from = keeper->len;
+	size_t from = gatherer->len;
 	char *end;
 
-	keeper->answer = xreallocarray(keeper->answer, keeper->len + len, 1);
-	memcpy(keeper->answer + keeper->len, bytes, len);
-	keeper->len += len;
-	for (; (end = memchr(keeper->answer + from, '\0', keeper->len - from)); from = 0) {
-		const char *lines = keeper->answer + strspn(keeper->answer, "\n");
+	gatherer->answer = xreallocarray(gatherer->answer, gatherer->len + len, 1);
+	memcpy(gatherer->answer + gatherer->len, bytes, len);
+	gatherer->len += len;
+	for (; (end = memchr(gatherer->answer + from, '\0', gatherer->len - from)); from = 0) {
+		const char *lines = gatherer->answer + strspn(gatherer->answer, "\n");
 
 		if (end > lines)
-			keeper->sink(keeper->data, lines, end - lines);
-		keeper->len -= end + 1 - keeper->answer;
-		memmove(keeper->answer, end + 1, keeper->len);
-		keeper->nr_owed--;
+			gatherer->sink(gatherer->data, lines, end - lines);
+		gatherer->len -= end + 1 - gatherer->answer;
+		memmove(gatherer->answer, end + 1, gatherer->len);
+		gatherer->nr_owed--;
 	}
-	keeper->deadline_ms = now_ms() + PATIENCE_MS;
+	gatherer->deadline_ms = now_ms() + PATIENCE_MS;
 }
 
-bool keeper_poll(struct keeper *keeper, int timeout_ms)
+bool gatherer_poll(struct gatherer *gatherer, int timeout_ms)
 {
 	char bytes[65536];
 
-	if (!keeper)
+	if (!gatherer)
 		return false;
-	while (keeper->socket >= 0 && keeper->nr_owed &&
-	       poll(&(struct pollfd){ keeper->socket, POLLIN, 0 }, 1, timeout_ms) > 0) {
-		ssize_t len = read(keeper->socket, bytes, sizeof(bytes));
+	while (gatherer->socket >= 0 && gatherer->nr_owed &&
+	       poll(&(struct pollfd){ gatherer->socket, POLLIN, 0 }, 1, timeout_ms) > 0) {
+		ssize_t len = read(gatherer->socket, bytes, sizeof(bytes));
 
 		if (len > 0)
-			take_bytes(keeper, bytes, len);
+			take_bytes(gatherer, bytes, len);
 		else
-			give_up(keeper, "has died");
+			give_up(gatherer, "has died");
 		timeout_ms = 0;
 	}
-	if (keeper->socket >= 0 && keeper->nr_owed && now_ms() >= keeper->deadline_ms)
-		give_up(keeper, "is stuck, perhaps on a volume that doesn't answer");
-	return keeper->socket >= 0 && keeper->nr_owed;
+	if (gatherer->socket >= 0 && gatherer->nr_owed && now_ms() >= gatherer->deadline_ms)
+		give_up(gatherer, "is stuck, perhaps on a volume that doesn't answer");
+	return gatherer->socket >= 0 && gatherer->nr_owed;
 }
 
-void keeper_stop(struct keeper *keeper)
+void gatherer_stop(struct gatherer *gatherer)
 {
-	if (!keeper)
+	if (!gatherer)
 		return;
-	if (keeper->socket >= 0)
-		close(keeper->socket);
-	kill(keeper->pid, SIGKILL);
+	if (gatherer->socket >= 0)
+		close(gatherer->socket);
+	kill(gatherer->pid, SIGKILL);
 	/* One that is stuck in the kernel may not even die. */
-	waitpid(keeper->pid, NULL, keeper->nr_owed ? WNOHANG : 0);
-	free(keeper->answer);
-	free(keeper);
+	waitpid(gatherer->pid, NULL, gatherer->nr_owed ? WNOHANG : 0);
+	free(gatherer->answer);
+	free(gatherer);
 }
