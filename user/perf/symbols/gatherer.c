@@ -25,10 +25,11 @@
 /*
  * Waking up is most of what we cost, so on a busy node we pause between two looks at what is new.
  * A process in a running container can wait, since its files can be reached through the others. A new
- * container may have only one, so for a while after a new cgroup or a new file the pause is short.
+ * container may have only one, so the pause is short for a while after a new cgroup, or a new file
+ * that may go away.
  */
 #define SHORT_PAUSE_MS 5
-#define LONG_PAUSE_MS 60
+#define LONG_PAUSE_MS 125
 #define AFTER_CGROUP_MS 5000
 #define AFTER_FILE_MS 500
 #define PATIENCE_MS 30000
@@ -83,14 +84,15 @@ static void stay_eager(struct worker *worker, int64_t duration_ms)
 /* Return: whether there was anything to hear. */
 static bool hear(struct worker *worker)
 {
-	size_t nr_cgroups = worker->listener.nr_cgroups, nr_files = store_nr_files(worker->store);
+	size_t nr_cgroups = worker->listener.nr_cgroups,
+	       nr_files = store_nr_transient(worker->store);
 	bool has_heard =
 		listener_drain(&worker->listener,
 			       &(struct decoder){ store_map, store_begin, NULL, worker->store });
 
 	if (worker->listener.nr_cgroups != nr_cgroups)
 		stay_eager(worker, AFTER_CGROUP_MS);
-	if (store_nr_files(worker->store) > nr_files)
+	if (store_nr_transient(worker->store) > nr_files)
 		stay_eager(worker, AFTER_FILE_MS);
 	return has_heard;
 }

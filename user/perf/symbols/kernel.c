@@ -2,7 +2,9 @@
 #include <ctype.h>
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/str.h"
@@ -11,6 +13,8 @@
 
 /* The smallest page. Modules start and end on a page's boundary. */
 #define PAGE_BYTES 4096
+#define PADDING "__pfx_"
+#define MAX_PADDING 64
 
 /* The file has well over 100,000 lines, for which strtoull() is too slow. */
 static uint64_t read_hex(char **text)
@@ -22,37 +26,55 @@ static uint64_t read_hex(char **text)
 	return value;
 }
 
-/* "ADDRESS TYPE NAME", and for a module's symbol "<tab>[MODULE]". */
-static void read_symbol(struct kallsyms *kallsyms, char *line, uint32_t number,
-			struct dict_entry **last)
-{
-	const char *name, *module = KERNEL_PATH;
-	char *end = strchrnul(line, ' ');
-	uint64_t address;
+struct kallsyms_reader {
+	struct kallsyms *kallsyms;
+	uint32_t nr_lines;
+	struct dict_entry *table; /* that of the last function */
+	uint64_t padding; /* the start of that before the next function, or 0 */
+};
 
-	if (!*end || ((end[1] | 0x20) != 't' && (end[1] | 0x20) != 'w') || end[2] != ' ')
-		return;
-	address = read_hex(&line);
-	if (!address || line != end)
+/* "ADDRESS TYPE NAME", and for a module's symbol "<tab>[MODULE]". */
+static void read_symbol(struct kallsyms_reader *reader, char *line)
+{
+	struct kallsyms *kallsyms = reader->kallsyms;
+	uint64_t address = read_hex(&line);
+	const char *name, *module = KERNEL_PATH;
+	char *end;
+
+	reader->nr_lines++;
+	if (!address || line[0] != ' ' || ((line[1] | 0x20) != 't' && (line[1] | 0x20) != 'w') ||
+	    line[2] != ' ')
 		return;
 	/* No name has a space or a control character. */
-	for (name = end += 3; (unsigned char)*end > ' '; end++)
+	for (name = end = line + 3; (unsigned char)*end > ' '; end++)
 		;
 	if (*end == '\t') {
 		module = end + 1;
-		end[strcspn(end, "\r\n")] = '\0';
+		end[strcspn(end, "\r")] = '\0';
+	}
+	/*
+	 * From Linux 6.2, every other symbol names the padding before a function. The kernel's own are
+	 * in order, so there the padding becomes a part of the function that follows it.
+	 */
+	if (*end != '\t' && end - name > (int)strlen(PADDING) &&
+	    !memcmp(name, PADDING, strlen(PADDING))) {
+		reader->padding = address;
+		return;
 	}
 	*end = '\0';
-	if (!*last || strcmp((*last)->key, module))
-		*last = dict_intern(&kallsyms->tables, module, strlen(module),
-				    sizeof(struct symtab));
+	if (!reader->table || strcmp(reader->table->key, module))
+		reader->table = dict_intern(&kallsyms->tables, module, strlen(module),
+					    sizeof(struct symtab));
 	if (!kallsyms->text && !strcmp(name, "_text"))
 		kallsyms->text = address;
 	if (!kallsyms->stext && !strcmp(name, "_stext"))
 		kallsyms->stext = address;
 	/* Of several names for one address, perf takes the last too. */
 	if (*name)
-		symtab_add((struct symtab *)(*last)->value, address, 1, name, number);
+		symtab_add((struct symtab *)reader->table->value,
+			   address - reader->padding <= MAX_PADDING ? reader->padding : address, 1,
+			   name, reader->nr_lines);
+	reader->padding = 0;
 }
 
 /* The file has no sizes, so each function reaches to the next. */
@@ -71,19 +93,28 @@ static void stretch(struct symtab *table)
 
 int kallsyms_read(struct kallsyms *kallsyms, const char *path)
 {
-	FILE *file = fopen(path, "re");
-	struct dict_entry *last = NULL;
-	char line[PAGE_BYTES], buffer[16 * PAGE_BYTES];
-	int err;
+	int fd = open(path, O_RDONLY | O_CLOEXEC), err;
+	struct kallsyms_reader reader = { .kallsyms = kallsyms };
+	char text[16 * PAGE_BYTES], *line, *end;
+	size_t kept = 0;
+	ssize_t len;
 
-	if (!file)
+	if (fd < 0)
 		return -errno;
-	/* /proc asks for reads of 1 KiB, and each makes the kernel find its place again. */
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	for (uint32_t number = 0; fgets_unlocked(line, sizeof(line), file); number++)
-		read_symbol(kallsyms, line, number, &last);
-	err = ferror(file) ? -errno : 0;
-	fclose(file);
+	/* The lines are parsed where they lie. One that a read has cut moves to the front. */
+	while ((len = read(fd, text + kept, sizeof(text) - 1 - kept)) > 0) {
+		kept += len;
+		for (line = text; (end = memchr(line, '\n', kept)); line = end + 1) {
+			kept -= end + 1 - line;
+			*end = '\0';
+			read_symbol(&reader, line);
+		}
+		memmove(text, line, kept);
+	}
+	err = len ? -errno : 0;
+	close(fd);
+	text[kept] = '\0';
+	read_symbol(&reader, text);
 	for (size_t i = 0; i < kallsyms->tables.count; i++)
 		stretch(dict_at(&kallsyms->tables, i));
 	return err;

@@ -7,8 +7,8 @@
 #include "perf/symbols/listener.h"
 #include "shared/clock.h"
 
-/* About 1,000 records. */
-#define RING_BYTES (128 << 10)
+/* About 2,000 records, which is more than a CPU makes during the gatherer's longest pause. */
+#define RING_BYTES (256 << 10)
 #define MAX_LOG_BYTES (16 << 20)
 
 static const struct perf_event_attr listener_attr = {

@@ -96,6 +96,7 @@ struct store {
 	struct dict contents; /* from a fingerprint to a struct shared */
 	struct file *open;
 	size_t nr_files;
+	size_t nr_transient; /* how many files have been found that weren't held to the end */
 	bool has_urgent;
 	struct savings savings;
 	struct dict layouts; /* from a pid to a struct layout */
@@ -303,6 +304,7 @@ static struct file *open_file(struct store *store, const struct mapping *mapping
 {
 	int32_t through;
 	int fd = reach_file(&store->reach, mapping, time_ns, &through);
+	size_t nr_files = store->nr_files;
 	struct statfs fs;
 	struct file *file;
 	struct stat st;
@@ -328,8 +330,10 @@ static struct file *open_file(struct store *store, const struct mapping *mapping
 	file->next_open = store->open;
 	store->open = file;
 	choose_hold(store, file, &st, mapping->time_ns);
-	if (file->hold != HOLD_TO_THE_END)
+	if (file->hold != HOLD_TO_THE_END) {
+		store->nr_transient += store->nr_files - nr_files;
 		outlined(file, mapping->path);
+	}
 	if (fd > store->max_fd)
 		save_urgent(store);
 	return file;
@@ -558,9 +562,9 @@ const struct mapping *store_find_moved(struct store *store, const struct mapping
 	return NULL;
 }
 
-size_t store_nr_files(const struct store *store)
+size_t store_nr_transient(const struct store *store)
 {
-	return store->nr_files;
+	return store->nr_transient;
 }
 
 struct jits *store_jits(struct store *store)

@@ -41,8 +41,8 @@ struct contents *store_find(struct store *store, const struct mapping *mapping, 
 const struct mapping *store_find_moved(struct store *store, const struct mapping *mapping,
 				       uint64_t time_ns, uint64_t *address);
 
-/* How many versions of files it knows. */
-size_t store_nr_files(const struct store *store);
+/* How many files it has found that may go away, as a container's do. */
+size_t store_nr_transient(const struct store *store);
 struct jits *store_jits(struct store *store);
 
 /* From "[NAME]" to the time at which that module was loaded, for those loaded since the start. */

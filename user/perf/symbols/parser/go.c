@@ -202,20 +202,44 @@ static void read_name(const struct elf_file *file, const struct go_record *recor
 		name[read_table(file, offset, name, MAX_SYMBOL_LEN)] = '\0';
 }
 
+static int compare_entry(const void *key, const void *element)
+{
+	const uint32_t(*entry)[2] = (void *)element;
+	uint64_t offset = *(const uint64_t *)key;
+
+	return offset < entry[0][0] ? -1 : offset >= entry[1][0];
+}
+
+/* Return: the entry of the function that has @address, or NULL. */
+static const uint32_t *find_entry(const struct go_table *go, uint64_t address)
+{
+	uint64_t offset = address - go->text;
+
+	return go->entries ? bsearch(&offset, go->entries, go->header.nr_functions,
+				     sizeof(*go->entries), compare_entry) :
+			     NULL;
+}
+
+/* A large program has over 100,000 functions, and a recording wants a few hundred. */
 void go_functions(const struct elf_file *file, struct symtab *table)
 {
 	const struct go_table *go = &file->go;
+	const uint32_t *entry, *last = NULL;
 	char name[MAX_SYMBOL_LEN + 1];
 
-	for (size_t i = 0; i < go->header.nr_functions; i++) {
-		uint32_t start = go->entries[i][0], end = go->entries[i + 1][0];
+	for (size_t i = 0; i < (table->nr_wanted ?: go->header.nr_functions); i++, last = entry) {
 		struct go_record record;
+		uint32_t end;
 
-		if (end <= start || !symtab_wants(table, go->text + start, end - start) ||
-		    !read_record(file, go->entries[i], &record))
+		entry = table->nr_wanted ? find_entry(go, table->wanted[i]) : go->entries[i];
+		if (!entry || entry == last)
+			continue;
+		/* A function ends where that of the next entry starts. */
+		end = entry[ARRAY_SIZE(*go->entries)];
+		if (end <= *entry || !read_record(file, entry, &record))
 			continue;
 		read_name(file, &record, name);
-		if (*name && !symtab_add(table, go->text + start, end - start, name, RANK_GO))
+		if (*name && !symtab_add(table, go->text + *entry, end - *entry, name, RANK_GO))
 			return;
 	}
 }
@@ -297,27 +321,16 @@ static bool starts_new_stack(const struct elf_file *file, const struct go_record
 	return list_has("runtime.systemstack,runtime.mcall,runtime.morestack", name);
 }
 
-static int compare_entry(const void *key, const void *element)
-{
-	const uint32_t(*entry)[2] = (void *)element;
-	uint64_t offset = *(const uint64_t *)key;
-
-	return offset < entry[0][0] ? -1 : offset >= entry[1][0];
-}
-
 void go_rule(const struct elf_file *file, uint64_t address, struct unwind_rule *rule)
 {
 	const struct go_table *go = &file->go;
 	uint64_t offset = address - go->text;
-	const uint32_t *entry = NULL;
+	const uint32_t *entry = find_entry(go, address);
 	struct go_record record;
 	GElf_Ehdr header;
 	uint8_t flags;
 	int32_t size;
 
-	if (go->entries)
-		entry = bsearch(&offset, go->entries, go->header.nr_functions, sizeof(*go->entries),
-				compare_entry);
 	if (!entry || !read_record(file, entry, &record))
 		return;
 	flags = record.tail[go->header.magic == MAGIC_1_20][1];
