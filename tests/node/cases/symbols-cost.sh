@@ -4,7 +4,7 @@
 # A benchmark: the processor time of 30 s recordings of the loaded node, by plain perf and by kcgmap
 # without and with symbols. Each starts with an empty home folder. perf's time varies from run to run
 # by more than symbols may cost, so it is taken out of kcgmap's before the two are compared. A busy
-# host only ever slows a run, so the difference is held against plain perf's fastest.
+# host only ever slows a run, so each of the three counts with its fastest.
 # shellcheck disable=SC2317  # measure is called through check
 # shellcheck source=tests/node/lib.sh
 . /kcgmap/tests/node/lib.sh
@@ -39,9 +39,9 @@ unload
 stop_daemon
 cp perf.data perf.data.kcgmap /share
 note "$(awk '{ print $1, $2 + $3, "s" }' seconds)" "$(wc -c perf.data perf.data.kcgmap)"
-percent=$(awk '{ sum[$1] += $2 + $3 } $1 == "plain" && (!rounds++ || $2 + $3 < least) { least = $2 + $3 } END {
-	printf "%.1f", 100 * (sum["with"] - sum["perf-with"] - sum["without"] + sum["perf-without"]) / rounds / least
-}' seconds)
+percent=$(awk '$1 ~ /^perf-/ { perf = $2 + $3; next }
+	{ own = $2 + $3 - perf; perf = 0 } !($1 in least) || own < least[$1] { least[$1] = own }
+	END { printf "%.1f", 100 * (least["with"] - least["without"]) / least["plain"] }' seconds)
 check "keeping symbols adds $percent% of the time of plain perf, and may add $TARGET_PERCENT%" \
 	awk "BEGIN { exit !($percent > 0 && $percent <= $TARGET_PERCENT) }"
 finish
