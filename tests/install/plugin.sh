@@ -413,6 +413,10 @@ test_refusals() {
 	admin "$HELM" uninstall second -n shop >/dev/null
 }
 
+if [ -z "${KCGMAP_K8S_BIN:-}$(type -P helm micromamba)" ]; then
+	skip 'the plugin' 'neither helm nor micromamba is installed'
+	finish
+fi
 WORK=$(mktemp -d)
 trap 'stop_control_plane; rm -rf "$WORK"' EXIT
 KUBECTL=$("$TESTS/node/tool.sh" kubectl) && HELM=$("$TESTS/node/tool.sh" helm) || exit
