@@ -76,6 +76,7 @@ with_siblings() { # NAME WHOLE-NODE
 }
 check_eq 'idle replicas count, but not those that were left out of the recording' '3 1' \
 	"$(with_siblings whole true) $(with_siblings narrow false)"
+check_eq "where the label file doesn't say, samples of the host show that none was" 3 "$(with_siblings unsaid null)"
 
 cp old1 ownerless
 jq -c 'if .pod then . + {owner_kind: null, owner_name: null, labels: null} else . end' old1.kcgmap >ownerless.kcgmap
@@ -100,7 +101,7 @@ verdicts() {
 	diff -i rollout rs/old rs/new -o json | jq -r '[.rows[] | "\(.symbol) \(.within_noise)"] | join(", ")'
 }
 
-rollout old/a/app/30/render=600 new/b/app/30/render=600,check_stock=300 new/b/init/1/migrate=90
+rollout old/a/app/30/render=600 new/b/app/30/render=600,check_stock=300 new/c/init/1/migrate=90
 check_eq "an init container that is busy for a second doesn't come first" \
 	'check_stock false, migrate false, render true' "$(verdicts)"
 check_eq "threads that have another name in the new version still pair up" 'app;render 600 600' \

@@ -77,7 +77,7 @@ bring_two_nodes() {
 SHARE=$(mktemp -d)
 trap 'rm -rf "$SHARE"' EXIT
 NODE=(v2-systemd -k 6.12)
-OPTIONS=(-a -t "${KCGMAP_LIMIT:-900}" -s "$SHARE")
+OPTIONS=(-a -t "${KCGMAP_LIMIT:-1200}" -s "$SHARE")
 case ${1-} in
 chart) bring_chart daemon ;;
 chart-bpf)

@@ -190,6 +190,7 @@ static int read_header(struct labels *labels, const json_t *record, char **error
 	labels->keeps_symbols = json_is_true(json_object_get(record, "keeps_symbols"));
 	labels->lists_host_threads = json_is_true(json_object_get(record, "lists_host_threads"));
 	labels->has_helpers = json_is_true(json_object_get(record, "has_helpers"));
+	labels->tells_scope = json_is_boolean(json_object_get(record, "whole_node"));
 	labels->is_of_whole_node = json_is_true(json_object_get(record, "whole_node"));
 	labels->node = xstrdup(member_text(record, "node") ?: member_text(record, "hostname"));
 	return 0;

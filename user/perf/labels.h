@@ -30,6 +30,7 @@ struct label_span {
  * @keeps_symbols: the recorder meant to add symbols
  * @lists_host_threads: where cgroups show no pods, it has the threads in no pod too
  * @has_helpers: the recorder added helper_events
+ * @tells_scope: the header has the next member
  * @is_of_whole_node: every thread could be sampled, so a container without samples was idle
  * @has_pod_cgroups: some of @cgroups is a workload's
  * @node: the name of the node, or NULL
@@ -54,6 +55,7 @@ struct labels {
 	bool keeps_symbols;
 	bool lists_host_threads;
 	bool has_helpers;
+	bool tells_scope;
 	bool is_of_whole_node;
 	bool has_pod_cgroups;
 	char *node;

@@ -101,11 +101,6 @@ static bool is_one_of(const char *name, const char *const *names)
 
 #define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){ __VA_ARGS__, NULL })
 
-static bool is_narrowed(const struct record_args *args)
-{
-	return args->has_target || args->has_cpu_list || filter_is_active(&args->filter);
-}
-
 static int take_filter(struct record_args *args, const char *key, const char *value)
 {
 	char *error = NULL;
@@ -164,6 +159,8 @@ static int take_value(struct record_args *args, const char *name, const char *va
 	args->has_cpu_list |= !strcmp(name, "cpu");
 	args->has_cpus |= args->has_cpu_list;
 	args->has_target |= IS_ONE_OF(name, "pid", "tid", "uid", "cgroup");
+	args->leaves_some_out |= IS_ONE_OF(name, "pid", "tid", "uid", "cpu") ||
+				 (!strcmp(name, "cgroup") && strcmp(value, "/"));
 	/* --filter and --cgroup apply to the events before them. */
 	if (IS_ONE_OF(name, "event", "filter", "pfm-events", "cgroup"))
 		words = &args->events;
@@ -274,7 +271,7 @@ static int add_waiting(struct record_args *args)
 	};
 	struct words options = { 0 };
 
-	if (is_narrowed(args))
+	if (args->has_target || args->has_cpu_list || filter_is_active(&args->filter))
 		return log_usage(
 			COMMAND,
 			"--waiting has to see whom a pod waits for: record all pods and CPUs, and give a filter to the report");
@@ -343,7 +340,8 @@ void record_args_free(struct record_args *args)
 
 bool record_args_take_all(const struct record_args *args)
 {
-	return (args->has_cpus || !args->command.count) && !is_narrowed(args);
+	return (args->has_cpus || !args->command.count) && !args->leaves_some_out &&
+	       !filter_is_active(&args->filter);
 }
 
 void record_args_build(const struct record_args *args, struct words *line)

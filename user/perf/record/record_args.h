@@ -34,6 +34,7 @@ void words_free(struct words *words);
  * @has_cpus: it records all that runs on some CPUs
  * @has_cpu_list: those of -C
  * @has_target: one of perf's options chooses processes or cgroups
+ * @leaves_some_out: one of them chooses less than the node. With kind, the cgroup "/" is the node
  */
 struct record_args {
 	struct words events;
@@ -53,6 +54,7 @@ struct record_args {
 	bool has_cpus;
 	bool has_cpu_list;
 	bool has_target;
+	bool leaves_some_out;
 };
 
 /* $PERF, or "perf". */

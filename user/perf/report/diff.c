@@ -57,7 +57,7 @@ static bool is_on(const struct side *side, const struct kcgmap_workload *origin)
 	return side->is_owner ? is_of(origin, side->name) : origin != &origin_idle;
 }
 
-/* For how long a group's containers ran on each side, and for how long the pods that had one did. */
+/* For how long a group's containers ran on each side, and for how long their pods and the replicas of those did. */
 struct seconds {
 	double own[NR_SIDES];
 	double pods[NR_SIDES];
@@ -72,7 +72,7 @@ static struct seconds *seconds_of(struct diff *diff, const struct subject *subje
 
 /*
  * In a rollout only the new pods run their init containers. By its own time, one that is busy for a
- * second would outrank every lasting change. So a container that only one side has goes by its pod's.
+ * second would outrank every lasting change. So a container that only one side has goes by its pods'.
  */
 static double divisor_of(const struct seconds *seconds, int side)
 {
@@ -233,29 +233,45 @@ static int choose_newest(struct diff *diff, const struct profile *profile, const
 	return newest[BEFORE] ? 0 : -ENOENT;
 }
 
+/* The entry in @replicas for the pods that have @origin's owner, or for its pod if that has none. */
+static double *replicas_of(struct dict *replicas, const struct kcgmap_workload *origin)
+{
+	char *key = xasprintf("%s/%s", origin->pod_namespace ?: "",
+			      origin->owner_name      ?:
+				      origin->pod_uid ?:
+							"");
+	double *seconds = dict_get_text(replicas, key, sizeof(*seconds));
+
+	free(key);
+	return seconds;
+}
+
 /* A pod ran for as long as the longest-lived of its containers. */
-static void time_pods(struct side *side)
+static void time_pods(struct side *side, struct dict *replicas)
 {
 	for (size_t i = 0; i < side->profile->lifetimes.count; i++) {
 		const struct lifetime *life = dict_at(&side->profile->lifetimes, i);
 		const struct kcgmap_workload *origin = life->subject.origin;
-		double *longest;
+		double *longest, more;
 
 		if (!is_on(side, origin) || !origin->pod_uid)
 			continue;
 		longest = dict_get_text(&side->pods, origin->pod_uid, sizeof(*longest));
-		*longest = fmax(*longest, (double)life->ns / NS_PER_SEC);
+		more = fmax((double)life->ns / NS_PER_SEC - *longest, 0);
+		*longest += more;
+		*replicas_of(replicas, origin) += more;
 	}
 }
 
 static void time_groups(struct diff *diff, int index)
 {
-	const struct side *side = &diff->sides[index];
-	struct dict counted = { 0 }; /* each group's pods, since a container may restart */
+	struct side *side = &diff->sides[index];
+	struct dict replicas = { 0 }, counted = { 0 }; /* each group has those of an owner once */
 
+	time_pods(side, &replicas);
 	for (size_t i = 0; i < side->profile->lifetimes.count; i++) {
 		const struct lifetime *life = dict_at(&side->profile->lifetimes, i);
-		const double *pod = dict_find_text(&side->pods, life->subject.origin->pod_uid);
+		const double *pods = replicas_of(&replicas, life->subject.origin);
 		const struct row *group;
 		struct seconds *seconds;
 		bool *is_counted;
@@ -264,13 +280,14 @@ static void time_groups(struct diff *diff, int index)
 			continue;
 		seconds = seconds_of(diff, &life->subject, &group);
 		seconds->own[index] += (double)life->ns / NS_PER_SEC;
-		is_counted = dict_get(&counted, ((const void *[]){ group, pod }), 2 * sizeof(pod),
+		is_counted = dict_get(&counted, ((const void *[]){ group, pods }), 2 * sizeof(pods),
 				      sizeof(*is_counted));
-		if (pod && !*is_counted)
-			seconds->pods[index] += *pod;
+		if (!*is_counted)
+			seconds->pods[index] += *pods;
 		*is_counted = true;
 	}
 	dict_clear(&counted, NULL);
+	dict_clear(&replicas, NULL);
 }
 
 /* Add up how long the side's containers ran, and what was sampled in them. */
@@ -279,7 +296,6 @@ static int measure(struct diff *diff, int index)
 	struct side *side = &diff->sides[index];
 	const struct profile *profile = side->profile;
 
-	time_pods(side);
 	time_groups(diff, index);
 	if (side->is_owner && !side->pods.count) {
 		log_msg("no pod of %s ran during the recording; 'kcgmap perf report --by owner' lists the owners",

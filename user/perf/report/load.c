@@ -60,10 +60,18 @@ bool loader_admit(struct loader *loader, const struct share *share, uint64_t sam
 		  struct subject *subject)
 {
 	*subject = (struct subject){ share->origin, loader->node, keep_comm(loader, share->comm) };
+	loader->has_left_pods |= share->origin == &origin_host || share->origin == &origin_idle;
 	if (share->doubt && samples)
 		*(uint64_t *)dict_get_text(&loader->profile->doubts, share->doubt,
 					   sizeof(samples)) += samples;
 	return profile_admit(loader->profile, loader->filter, share->origin, samples);
+}
+
+static bool is_of_whole_node(const struct loader *loader)
+{
+	const struct labels *labels = &loader->recording->labels;
+
+	return labels->tells_scope ? labels->is_of_whole_node : loader->has_left_pods;
 }
 
 static void note_presence(const struct loader *loader, struct dict *all,
@@ -83,7 +91,7 @@ static void note_presence(const struct loader *loader, struct dict *all,
 	presence->to_ns = MAX(presence->to_ns, life ? life->to_ns : UINT64_MAX);
 	if (cgroup && (!presence->cgroup || cgroup < presence->cgroup))
 		presence->cgroup = cgroup;
-	presence->was_recorded |= loader->recording->labels.is_of_whole_node ||
+	presence->was_recorded |= is_of_whole_node(loader) ||
 				  dict_find(&loader->profile->origins, &origin, sizeof(origin));
 }
 

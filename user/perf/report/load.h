@@ -23,6 +23,7 @@ struct loader {
 	const char *node;
 	struct dict comms; /* from a comm to its escaped form in the profile */
 	uint64_t first_ns, last_ns;
+	bool has_left_pods; /* some sample is the host's or the idle task's */
 	struct stack_reader reader;
 	const struct frame *frames[MAX_DEPTH]; /* the reader's */
 };

@@ -38,11 +38,13 @@ static const struct perf_event_attr listener_attr = {
 static size_t ring_bytes(long nr_cpus)
 {
 	size_t page = sysconf(_SC_PAGESIZE), bytes = RING_BYTES;
+	/* The limit seldom binds root, but does in a container without CAP_IPC_LOCK. */
+	size_t least = geteuid() ? page / 2 : RING_BYTES / 2;
 	struct rlimit limit;
 
-	if (!geteuid() || getrlimit(RLIMIT_MEMLOCK, &limit))
+	if (getrlimit(RLIMIT_MEMLOCK, &limit))
 		return bytes;
-	while (bytes >= page && 2 * nr_cpus * (bytes + page) > limit.rlim_cur)
+	while (bytes > least && 2 * nr_cpus * (bytes + page) > limit.rlim_cur)
 		bytes /= 2;
 	return bytes >= page ? bytes : 0;
 }
