@@ -100,16 +100,44 @@ static void test_pressure_and_io(void **state)
 	io_of_cgroup(&both, "block", "/pod", bytes);
 	assert_int_equal(bytes[IO_READ], 4);
 	assert_int_equal(bytes[IO_WRITE], 50);
+}
 
-	/* dm-crypt is on a partition of a RAID, which is on a disk. */
-	assert_int_equal(
-		system("mkdir -p block/253:0/slaves/md0p1 block/9:0/slaves/sda block/9:0/md0p1/holders/dm-0"),
-		0);
-	put("top/pod/io.stat",
-	    "253:0 rbytes=7 wbytes=60\n9:0 rbytes=7 wbytes=0\n8:0 rbytes=7 wbytes=0");
+/* Puts the block device @upper on @lower, which may be a partition such as "8:0/sda2". */
+static void stack_device(const char *upper, const char *lower)
+{
+	char *command = xasprintf("d=block/%s/holders/%s && mkdir -p $d && echo %s >$d/dev", lower,
+				  upper, upper);
+
+	assert_int_equal(system(command), 0);
+	free(command);
+}
+
+static void expect_io(const char *stat, int64_t read, int64_t written)
+{
+	struct cgroup_mount mount = { "top", "/", "/", NULL };
+	const struct cgroup_mounts v2 = { &mount, 1, NULL };
+	int64_t bytes[NR_DIRECTIONS];
+
+	put("top/pod/io.stat", stat);
 	io_of_cgroup(&v2, "block", "/pod", bytes);
-	assert_int_equal(bytes[IO_READ], 7);
-	assert_int_equal(bytes[IO_WRITE], 60);
+	assert_int_equal(bytes[IO_READ], read);
+	assert_int_equal(bytes[IO_WRITE], written);
+}
+
+static void test_stacked_devices(void **state)
+{
+	(void)state;
+	/* dm-crypt is on a partition of a mirror of two disks. The disk 8:32 is on its own. */
+	stack_device("253:0", "9:0/md0p1");
+	stack_device("9:0", "8:0");
+	stack_device("9:0", "8:16/sdb2");
+	expect_io("253:0 rbytes=7 wbytes=60\n9:0 rbytes=7 wbytes=0\n8:0 rbytes=7 wbytes=0", 7, 60);
+	expect_io("253:0 rbytes=0 wbytes=60\n8:32 rbytes=0 wbytes=500", 0, 560);
+	expect_io("9:0 rbytes=0 wbytes=60\n8:0 rbytes=0 wbytes=60\n8:16 rbytes=0 wbytes=60", 0, 60);
+	/* A device between two others may count nothing. */
+	expect_io("253:0 rbytes=7 wbytes=0\n8:0 rbytes=7 wbytes=0", 7, 0);
+	/* The pod also reads another partition of the second disk. */
+	expect_io("9:0 rbytes=7 wbytes=0\n8:16 rbytes=107 wbytes=0", 107, 0);
 }
 
 static void expect_text(char *got, const char *want)
@@ -156,6 +184,7 @@ int main(void)
 		cmocka_unit_test(test_v2_takes_the_lowest),
 		cmocka_unit_test(test_v1_with_and_without_swap_accounting),
 		cmocka_unit_test(test_pressure_and_io),
+		cmocka_unit_test(test_stacked_devices),
 		cmocka_unit_test(test_formats),
 	};
 
