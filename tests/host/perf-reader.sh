@@ -84,6 +84,15 @@ chmod +x spoiling-perf
 PERF=./spoiling-perf says "a recording whose threads can't be checked fails" 1 'cannot check the threads of spoilt: it is truncated' \
 	kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -o spoilt true
 
+# With stacks that don't compress, more than half of all recordings end within a compressed block.
+cc -O1 -o noise "$TESTS/perf/noise.c"
+for _ in {1..30}; do
+	kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -F 199 -z -m 4M --call-graph dwarf,65528 -o noisy ./noise &>log || break
+	kcgmap perf report -i noisy -o folded &>log || break
+	! grep -q lacks log || break
+done
+check_match 'a recording whose end perf never wrote is read up to there' 'noisy lacks its last few records.*;noise;main' "$(<log)"
+
 for kind in -z -g; do
 	"${record[@]}" -e cpu-clock:u,page-faults:u "$kind" -o - -- sh -c '"$@" >/dev/null' - "${load[@]}" >piped 2>log
 	check_totals "a pipe with $kind" piped

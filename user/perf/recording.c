@@ -196,8 +196,11 @@ static int survey(struct recording *recording)
 	result = data_walk(file, survey_record, recording);
 	if (result < 0 || recording->is_damaged)
 		return explain(recording, result < 0 ? result : -EBADMSG);
-	if (result || file->is_unfinished)
+	if (result == DATA_CUT || file->is_unfinished)
 		log_msg("%s is unfinished: perf was killed, filled the disk or is still recording; this is as far as it goes",
+			recording->path);
+	else if (result == DATA_UNFLUSHED)
+		log_msg("%s lacks its last few records, which perf compressed but never wrote",
 			recording->path);
 	return 0;
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <event-parse.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -10,6 +11,8 @@
 #include "perf/data/header.h"
 
 #define BUFFER_BYTES (256 << 10)
+/* Between two blocks, zstd asks for the header of the next. Within one, it asks for more. */
+#define ZSTD_BLOCK_HEADER_BYTES 3
 
 /* Records of perf's own making. */
 enum {
@@ -38,6 +41,7 @@ struct walker {
 	/* One file's compressed records make one stream, which they cut at any byte. */
 	ZSTD_DStream *stream;
 	struct buffer plain;
+	size_t wanted; /* the bytes that zstd last asked for */
 };
 
 const char *data_explain(int err)
@@ -119,7 +123,8 @@ static int decompress(struct walker *walker, const struct perf_event_header *rec
 	do {
 		compact(&walker->plain);
 		out = (ZSTD_outBuffer){ walker->plain.bytes, BUFFER_BYTES, walker->plain.end };
-		if (ZSTD_isError(ZSTD_decompressStream(walker->stream, &out, &packed)))
+		walker->wanted = ZSTD_decompressStream(walker->stream, &out, &packed);
+		if (ZSTD_isError(walker->wanted))
 			return -EBADMSG;
 		walker->plain.end = out.pos;
 		while ((err = next_record(&walker->plain, &record)) > 0)
@@ -159,6 +164,7 @@ static int walk_file(struct walker *walker, const char *path, struct section ran
 
 	walker->stream = NULL;
 	walker->plain = buffer;
+	walker->wanted = 0;
 	while (!err && offset < end) {
 		ssize_t len;
 
@@ -174,8 +180,12 @@ static int walk_file(struct walker *walker, const char *path, struct section ran
 		offset += len;
 		err = take_records(walker, &buffer, &offset);
 	}
-	if (!err && (buffer.start < buffer.end || walker->plain.start < walker->plain.end))
+	if (!err && buffer.start < buffer.end)
 		err = -ERANGE;
+	/* perf keeps back what doesn't fit in a compressed record until it has more to write. */
+	if (!err &&
+	    (walker->plain.start < walker->plain.end || walker->wanted > ZSTD_BLOCK_HEADER_BYTES))
+		err = DATA_UNFLUSHED;
 	ZSTD_freeDStream(walker->stream);
 	free(walker->plain.bytes);
 	free(buffer.bytes);
@@ -189,7 +199,7 @@ static int judge_end(const struct data_file *file, int err)
 {
 	if (err != -ERANGE)
 		return err;
-	return file->is_unfinished || file->is_pipe ? 1 : -EBADMSG;
+	return file->is_unfinished || file->is_pipe ? DATA_CUT : -EBADMSG;
 }
 
 int data_walk(const struct data_file *file, record_visitor *visit, void *data)
@@ -243,7 +253,7 @@ static int read_pipe(struct data_file *file, int fd)
 	struct walker walker = { .visit = read_pipe_record, .data = &reader };
 	int err = walk_file(&walker, file->main_path, file->records);
 
-	err = reader.err ?: err == -ERANGE && file->nr_events ? 0 : err;
+	err = reader.err ?: err == -ERANGE && file->nr_events ? 0 : MIN(err, 0);
 	if (!err && walker.tracing.size)
 		err = header_read_feature(file, fd, FEATURE_TRACING_DATA, walker.tracing);
 	return err ?: file->nr_events ? 0 : -ENODATA;

@@ -65,9 +65,15 @@ void data_add_format(struct data_file *file, const char *system, const char *for
 /* Why a recording can't be read, as the end of a sentence. */
 const char *data_explain(int err);
 
+/* How a recording that isn't damaged can lack its end. */
+enum {
+	DATA_CUT = 1, /* it is unfinished or was written to a pipe, and ends within a record */
+	DATA_UNFLUSHED, /* "perf record -z" never wrote all of its last compressed block */
+};
+
 /*
- * Visit each record, decompressing those of "perf record -z". A recording that is unfinished or was
- * written to a pipe may end within a record. Return: 0, 1 if it does, or as data_open().
+ * Visit each record, decompressing those of "perf record -z". Return: 0, one of the above, or as
+ * data_open().
  */
 int data_walk(const struct data_file *file, record_visitor *visit, void *data);
 
