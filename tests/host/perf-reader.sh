@@ -92,6 +92,13 @@ for _ in {1..30}; do
 	! grep -q lacks log || break
 done
 check_match 'a recording whose end perf never wrote is read up to there' 'noisy lacks its last few records.*;noise;main' "$(<log)"
+switching=(-NB --no-bpf-event -e cpu-clock:u --switch-output=1s -o switched sh -c './noise; sleep 1.5; ./noise')
+perf record -z "${switching[@]}" &>log
+files=(switched.2*)
+says 'a file that needs the compressed stream of the one before says so' 1 'only the first file' kcgmap perf report -i "${files[1]}"
+for option in -z3 --compression-level=3; do
+	says "so record refuses $option with --switch-output" 2 'only the first file' kcgmap perf record $option "${switching[@]}"
+done
 
 for kind in -z -g; do
 	"${record[@]}" -e cpu-clock:u,page-faults:u "$kind" -o - -- sh -c '"$@" >/dev/null' - "${load[@]}" >piped 2>log

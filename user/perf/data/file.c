@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -61,6 +62,8 @@ const char *data_explain(int err)
 		return "it is truncated; copy it again";
 	case EBADMSG:
 		return "it is damaged; copy it again";
+	case ENOSTR:
+		return "its compressed records lack their start; with -z, only the first file of --switch-output can be read";
 	case EILSEQ:
 		return "it was recorded in the other byte order; report on a machine like the one that recorded it";
 	case EMEDIUMTYPE:
@@ -124,6 +127,8 @@ static int decompress(struct walker *walker, const struct perf_event_header *rec
 		compact(&walker->plain);
 		out = (ZSTD_outBuffer){ walker->plain.bytes, BUFFER_BYTES, walker->plain.end };
 		walker->wanted = ZSTD_decompressStream(walker->stream, &out, &packed);
+		if (ZSTD_getErrorCode(walker->wanted) == ZSTD_error_prefix_unknown)
+			return -ENOSTR;
 		if (ZSTD_isError(walker->wanted))
 			return -EBADMSG;
 		walker->plain.end = out.pos;

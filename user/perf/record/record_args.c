@@ -185,6 +185,7 @@ static int take_flag(struct record_args *args, const char *word)
 		return 0;
 	}
 	args->switches_output |= starts_with(word, "--switch-o");
+	args->compresses |= starts_with(word, "-z") || starts_with(word, "--comp");
 	args->has_cpus |= !strcmp(word, "-a") || starts_with(word, "--all-cp");
 	args->has_stacks |= !strcmp(word, "-g");
 	args->help |= IS_ONE_OF(word, "--help", "-h");
@@ -319,6 +320,10 @@ int record_args_parse(struct record_args *args, char **argv)
 		return log_usage(
 			COMMAND,
 			"a pod's events of this kind happen in others' threads too: record all pods, and give the filter to the report");
+	if (args->compresses && args->switches_output)
+		return log_usage(
+			COMMAND,
+			"with -z, only the first file of --switch-output can be read, even by perf: leave one of them out");
 	/* perf 6.1 would sample the helpers too, and a sample of them shows nothing. */
 	args->has_helpers &= !filter_is_active(&args->filter) && !args->has_rate;
 	for (const char *const *name = helper_events; args->has_helpers && *name; name++) {

@@ -28,6 +28,7 @@ void words_free(struct words *words);
  * @waiting: --waiting was given
  * @has_stacks: so was -g or --call-graph
  * @switches_output: perf may finish one file and go on in another
+ * @compresses: -z was given
  * @has_helpers: we add events that show who makes the block requests that it records
  * @has_outside_events: it records some that happen outside their owner's cgroup
  * @has_rate: it takes only samples of each event, for -F or -c
@@ -48,6 +49,7 @@ struct record_args {
 	bool waiting;
 	bool has_stacks;
 	bool switches_output;
+	bool compresses;
 	bool has_helpers;
 	bool has_outside_events;
 	bool has_rate;
