@@ -46,11 +46,12 @@ check_diff() {
 	replica 7f8c6 bbbbb old
 	replica 7f8c6 ccccc old
 	await_pods web-7f8c6-{aaaaa,bbbbb,ccccc}
-	record first.data -N -B -a -g -F 199 -- sleep 4
-	record second.data -N -B -a -g -F 199 -- sleep 4
+	# The kernel's side does change: a node that has just started pods interrupts them more often.
+	record first.data -N -B -a -g -F 199 --all-user -- sleep 4
+	record second.data -N -B -a -g -F 199 --all-user -- sleep 4
 	check_eq 'two runs of one version show no change beyond the noise' '[true]' \
 		"$(kcgmap perf diff --owner deploy/web first.data second.data -o json | jq -c '[.rows[].within_noise] | unique')"
-	record one.data -N -B --pod web-7f8c6-aaaaa-node1 -g -F 199 -- sleep 4
+	record one.data -N -B --pod web-7f8c6-aaaaa-node1 -g -F 199 --all-user -- sleep 4
 	check_eq 'a recording of one replica is not divided among three' '[3,1]' \
 		"$(kcgmap perf diff --owner deploy/web first.data one.data -o json | jq -c '[.before.pods, .after.pods]')"
 	check_match 'and one of the node says so' '"whole_node":true' "$(head -n 1 first.data.kcgmap)"
