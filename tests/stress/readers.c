@@ -110,6 +110,9 @@ void run_daemons(unsigned int unused)
 		/* On a busy guest, most would otherwise be killed before they serve the table. */
 		if (board->on_bpf && random() % 4)
 			must(eventually(bpf_settle()));
+		/* On a slow debug kernel, a daemon needs longer than that to name anything. */
+		if (!board->named_rows)
+			tenths += 20 * board->daemon_kills * board->daemon_kills;
 		while (tenths-- && !board->stop)
 			usleep(100000);
 		must(!kill(pid, SIGKILL) && child_wait(pid) == 128 + SIGKILL);
