@@ -96,7 +96,8 @@ static void a_load_unwinds_from_the_middle_of_the_table(void **state)
 	must(!write_file(DEBUGFS "fail_page_alloc/space", "5000"));
 	must(!write_file(DEBUGFS "fail_page_alloc/probability", "100"));
 	err = module_try_load("");
-	must(!write_file(DEBUGFS "fail_page_alloc/probability", "0"));
+	/* A fault that the load didn't use up may hit this write. */
+	must(eventually(!write_file(DEBUGFS "fail_page_alloc/probability", "0")));
 	assert_int_equal(err, -ENOMEM);
 	assert_int_equal(module_try_load(""), 0);
 }
