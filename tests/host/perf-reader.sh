@@ -85,9 +85,10 @@ PERF=./spoiling-perf says "a recording whose threads can't be checked fails" 1 '
 	kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -o spoilt true
 
 # With stacks that don't compress, more than half of all recordings end within a compressed block.
+# One large buffer for each CPU would be more than a user who isn't root may lock.
 cc -O1 -o noise "$TESTS/perf/noise.c"
 for _ in {1..30}; do
-	kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -F 199 -z -m 4M --call-graph dwarf,65528 -o noisy ./noise &>log || break
+	kcgmap perf record -NB --no-bpf-event -e cpu-clock:u -F 199 -z --per-thread -m 4M --call-graph dwarf,65528 -o noisy ./noise &>log || break
 	kcgmap perf report -i noisy -o folded &>log || break
 	! grep -q lacks log || break
 done
