@@ -11,7 +11,6 @@ set -euo pipefail
 results=$BUILD/demo
 rm -rf "$results"
 say "starting a Kubernetes node in QEMU; the first run takes a few minutes and fills $CACHE"
-with_second_try "$BUILD/demo.log" \
-	"$TOP/tests/node/run.sh" v2-systemd -a -n -t 600 -s "$results" -- bash /kcgmap/tests/demo/show.sh
+"$TOP/tests/node/run.sh" v2-systemd -a -n -t 600 -s "$results" -- bash /kcgmap/tests/demo/show.sh
 echo
 echo "The node is gone. Open the flame graph in a browser: $results/flame.svg"

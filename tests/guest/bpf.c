@@ -533,7 +533,6 @@ int main(int argc, char **argv)
 
 	must(argc == 2 || argc == 3);
 	cg_mount(argv[1]);
-	hold_tracepoints();
 	if (argc == 2)
 		failed = cmocka_run_group_tests(tests, NULL, NULL);
 	else if (!strcmp(argv[2], "floods"))
@@ -541,7 +540,6 @@ int main(int argc, char **argv)
 	else
 		failed = cmocka_run_group_tests(races, NULL, NULL);
 	bpf_remove();
-	release_tracepoints();
 	cg_unmount();
 	return failed;
 }

@@ -17,27 +17,10 @@ expect() { # NAME LAST-LINE-AND-STATUS WHERE ACTS...
 	check_eq "$1" "$2" "${output##*$'\n'}: $?" || note "$output"
 }
 
-# A guest that does ACT the first time only, run as the demo runs its node. Prints retries and status.
-demo_tries() ( # ACT
-	set -o pipefail
-	# shellcheck source=tests/vm/host.sh
-	. "$TESTS/vm/host.sh"
-	share=$(mktemp -d) status=0
-	said=$(with_second_try "$share/log" "$TESTS/vm/run.sh" -s "$share" -- sh -c \
-		"test -e tried || { touch tried && bash /kcgmap/tests/fixtures/runner/act.sh $1; }" 2>&1) || status=$?
-	rm -rf "$share"
-	echo "$(grep -c 'starting again' <<<"$said") $status"
-)
-
 if [ "${1:-}" = guests ]; then
 	expect 'a warning fails, even if the log is cleared' '1 passed, 1 failed: 1' 'vm 6.12' 'pass warn'
-	expect "the emulator's fault fails the second time" '1 passed, 1 failed: 1' 'vm 6.12' 'pass stale'
-	check_eq 'which is its one more try' 1 "$(grep -c 'trying again' <<<"$output")"
-	check_match 'and the summary counts it' $'\n0 skipped, 1 retried; ' "$output"
-	check_eq 'the demo gets a second try too' '1 0' "$(demo_tries stale)"
-	check_eq 'but not after another failure' '0 1' "$(demo_tries warn)"
-	expect 'an earlier failure stands' '0 passed, 2 failed: 1' 'vm 6.12' 'fail stale'
-	check_eq 'and gets no second try' 0 "$(grep -c 'trying again' <<<"$output")"
+	expect 'a trap on a breakpoint fails' '1 passed, 1 failed: 1' 'vm 6.12' 'pass trap'
+	expect 'a busy guest survives the patching of its kernel' '1 passed, 0 failed: 0' 'vm 6.12 -t 120' 'patch pass'
 	expect 'a tainted kernel fails' '1 passed, 1 failed: 1' 'vm 6.12' 'pass taint'
 	expect 'a dead guest fails, as do the tests it cut off' '0 passed, 3 failed: 1' 'vm 6.12' die pass
 	expect 'a hung guest fails' '0 passed, 2 failed: 1' 'vm 6.12 -t 10' hang
@@ -58,7 +41,7 @@ expect 'SIGKILL and SIGPIPE are no crashes' '1 passed, 0 failed: 0' host 'killed
 expect 'a silent test fails' '1 passed, 1 failed: 1' host nothing pass
 expect 'finish fails without a result' '0 passed, 1 failed: 1' host finish
 expect 'a skip is not a pass' '1 passed, 0 failed: 0' host 'pass skip cmocka-skip'
-check_match 'the summary counts skips and retries' $'\n2 skipped, 0 retried; ' "$output"
+check_match 'the summary counts skips' $'\n2 skipped; ' "$output"
 expect 'a run of only skips fails' '0 passed, 1 failed: 1' host skip
 expect 'an empty plan fails' '0 passed, 1 failed: 1' host
 expect 'a wrong place is refused' "run: $plan: no such place:  moon : 125" moon pass

@@ -42,15 +42,28 @@ run_node() { # SECONDS DISK PAYLOAD ARGUMENT...
 		-drive "if=virtio,format=raw,readonly=on,file=$3" "${@:4}"
 }
 
+tell_qemu() { # COMMAND...
+	printf '%s\n' "$@" 1<>"$WORK/monitor.in"
+}
+
+# Fails once QEMU has ended.
+pause() {
+	sleep 0.5
+	[ -p "$WORK/monitor.in" ]
+}
+
 save_when_ready() {
 	until grep -qsa node-ready "$LOGS/console.log"; do
-		[ -p "$WORK/monitor.in" ] || return 0
-		sleep 0.5
+		pause || return 0
 	done
-	printf '%s\n' 'migrate_set_parameter max-bandwidth 100G' \
-		'migrate_set_parameter downtime-limit 600000' \
-		"migrate \"exec:zstd -q --fast=3 -T0 >'$SAVED/memory'\"" 'info migrate' quit \
-		1<>"$WORK/monitor.in"
+	tell_qemu 'migrate_set_parameter max-bandwidth 100G' 'migrate_set_parameter downtime-limit 600000' \
+		"migrate \"exec:zstd -q --fast=3 -T0 >'$SAVED/memory'\""
+	# That command can return before the saving has ended.
+	until grep -qaE 'status: (completed|failed)' "$WORK/monitor.out"; do
+		tell_qemu 'info migrate'
+		pause || return 0
+	done
+	tell_qemu quit
 }
 
 boot_and_save() {
@@ -65,6 +78,7 @@ boot_and_save() {
 	save_when_ready 8>&- &
 	run_node "$BOOT_LIMIT" "$SAVED/disk.qcow2" "$WORK/empty" -monitor "pipe:$WORK/monitor" || status=$?
 	rm "$WORK/monitor.in"
+	cp "$WORK/monitor.out" "$LOGS/monitor.log"
 	if [ "$status" != 0 ] || ! grep -qa 'status: completed' "$WORK/monitor.out" ||
 		grep -aqE "$KERNEL_FAULT" "$LOGS/console.log"; then
 		guest_failed "the $LAYOUT node comes up"
@@ -126,8 +140,7 @@ share_folder logs "$LOGS"
 # The month is part of the key because the kubelet's certificate expires.
 KEY=$({
 	cat "${BOOT_FILES[@]}" "$TOP/tests/node/init"
-	stat -c '%n %Y' "$DISK/stamp" "$KERNEL_DIR/stamp" ${RUNTIME:+"$RUNTIME/containerd"}
-	"${QEMU[0]}" --version
+	stat -c '%n %Y' "$DISK/stamp" "$KERNEL_DIR/stamp" "$QEMU_DIR/stamp" ${RUNTIME:+"$RUNTIME/containerd"}
 	echo "$ACCEL $CPUS $MEMORY $CMDLINE $API $PODS $(date +%Y-%m)"
 } | digest)
 SAVED=$CACHE/node/$LAYOUT-$KEY

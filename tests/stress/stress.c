@@ -178,8 +178,6 @@ int main(int argc, char **argv)
 	must(board != MAP_FAILED && sysconf(_SC_NPROCESSORS_ONLN) >= 2);
 	board->has_sampler = follow;
 	cg_mount(argv[optind]);
-	if (reloads)
-		hold_tracepoints();
 	board->on_bpf = on_bpf;
 	if (on_bpf)
 		must(!fresh_bpf(NULL));
@@ -207,7 +205,6 @@ int main(int argc, char **argv)
 		bpf_remove();
 	must(!system("rm -rf " NODE_FILES " /run/kcgmap"));
 	clean_up(NULL);
-	release_tracepoints();
 	cg_unmount();
 	return nr_failed;
 }

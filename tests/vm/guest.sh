@@ -8,6 +8,7 @@
 # shellcheck source=tests/vm/host.sh
 . "${BASH_SOURCE[0]%/*}/host.sh"
 
+QEMU_DIR=$CACHE/qemu
 GUEST_OPTIONS=k:c:m:t:s:x:p:h
 SHARE='' EXTRAS=() PATCHES=()
 KERNEL_FAULT='WARNING:|BUG:|BUG at|Oops|KASAN|UBSAN:|ODEBUG:|Kernel panic|general protection fault'
@@ -116,11 +117,28 @@ pack_initramfs() { # ROOT FILE
 	(cd "$1" && find . | cpio -o -H newc -R 0:0 --quiet) >"$2"
 }
 
+unpack_qemu() (
+	say "downloading QEMU"
+	use_debian trixie amd64
+	unpack_debs -d "$QEMU_DIR" qemu-system-x86 qemu-system-arm
+)
+
+# Starts the array QEMU with Debian 13's program, which brings its own libraries and firmware.
+# The host's may be older than 8.1. Those can keep running code that the guest's kernel has
+# patched, as it does for each tracepoint, and the guest then dies or freezes.
+use_qemu() { # ARCH
+	local libs=$QEMU_DIR/usr/lib/x86_64-linux-gnu
+
+	cached "$QEMU_DIR" "$(declare -f unpack_qemu | digest)" unpack_qemu
+	QEMU=("$libs/ld-linux-x86-64.so.2" --library-path "$libs" "$QEMU_DIR/usr/bin/qemu-system-$1"
+		-L "$QEMU_DIR/usr/share/qemu" -L "$QEMU_DIR/usr/share/seabios")
+}
+
 # /dev/kvm may open and still not work, as under some nested hypervisors, so boot something.
 probe_accelerator() {
 	local log=$WORK/probe.log
 
-	if [ -w /dev/kvm ] && timeout 20 qemu-system-x86_64 -accel kvm -cpu host -smp 2 -m 512 \
+	if [ -w /dev/kvm ] && timeout 20 "${QEMU[@]}" -accel kvm -cpu host -smp 2 -m 512 \
 		-nodefaults -display none -no-reboot -serial "file:$log" -kernel "$KERNEL_DIR/vmlinuz" \
 		-append 'console=ttyS0 panic=-1' 2>/dev/null && grep -q 'Unable to mount root' "$log"; then
 		echo kvm >"$CACHE/accel"
@@ -134,22 +152,24 @@ probe_accelerator() {
 choose_machine() { # [ACCELERATOR]
 	local output=(-serial stdio)
 
+	if [ -n "$SYSROOT" ]; then use_qemu aarch64; else use_qemu x86_64; fi
 	ACCEL=${1:-${KCGMAP_ACCEL:-}}
 	if [ -z "$ACCEL$SYSROOT" ]; then
 		[ -s "$CACHE/accel" ] || locked "$CACHE/guest.lock" probe_accelerator
 		ACCEL=$(<"$CACHE/accel")
 	fi
-	CMDLINE='console=ttyS0 loglevel=5 panic=-1 mitigations=off'
+	# A lockup fails the run anyway, so end the guest then, not at its time limit.
+	CMDLINE='console=ttyS0 loglevel=5 panic=-1 softlockup_panic=1 mitigations=off'
 	[ -z "$SYSROOT" ] || ACCEL=arm64
 	case $ACCEL in
-	kvm) QEMU=(qemu-system-x86_64 -accel kvm -cpu host) ;;
+	kvm) QEMU+=(-accel kvm -cpu host) ;;
 	tcg)
-		QEMU=(qemu-system-x86_64 -accel 'tcg,tb-size=1024' -cpu qemu64)
+		QEMU+=(-accel 'tcg,tb-size=1024' -cpu qemu64)
 		# A busy host must not make the guest give up its clock or its timer.
 		CMDLINE+=' tsc=reliable no_timer_check'
 		;;
 	arm64)
-		QEMU=(qemu-system-aarch64 -accel tcg -machine virt -cpu cortex-a72)
+		QEMU+=(-accel tcg -machine virt -cpu cortex-a72)
 		CMDLINE="${CMDLINE/ttyS0/ttyAMA0} OUTPUT_PORT=ttyS0"
 		output=(-chardev 'stdio,id=output' -device 'pci-serial,chardev=output')
 		;;

@@ -127,22 +127,3 @@ unpack_debs() { # [-d] DIR PACKAGE...
 host_is_newer() {
 	dpkg --compare-versions "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)" gt 2.36
 }
-
-# Was the first failure in a guest's output a trap on a breakpoint that, by the dump of the code,
-# isn't there? That is a fault of the emulator, which docs/testing.md describes.
-hit_stale_breakpoint() { # LOG
-	local lines
-
-	mapfile -t lines < <(grep -a -m1 -A9 '^not ok\|^#> end [^0]' "$1")
-	[[ ${lines[1]:-} == *' int3: 0000'* && ${lines[*]} == *' Code: '* && ${lines[*]} != *' cc <'* ]]
-}
-
-# Runs COMMAND, which starts a guest, and once more if it fails by that fault.
-with_second_try() { # LOG COMMAND...
-	local status=0
-
-	"${@:2}" 2>&1 | tee "$1" || status=$?
-	hit_stale_breakpoint "$1" || return "$status"
-	say "QEMU ran code that the guest had replaced; starting again"
-	"${@:2}"
-}

@@ -53,10 +53,6 @@ void module_load(const char *parameters);
 /* Does nothing if it isn't loaded. */
 void module_unload(void);
 
-/* For a test that loads and unloads while both CPUs are busy. With KVM these do nothing. */
-void hold_tracepoints(void);
-void release_tracepoints(void);
-
 /*
  * Mount "v2", "hybrid" or "v1" at /sys/fs/cgroup. The v1 hierarchies are those
  * of pids, freezer and perf_event. In the functions below a path such as "/a/b"
