@@ -74,7 +74,9 @@ for build in a b c; do
 	start "steady-$build" "$build" "/app/server w.$build-steady 99999999 & sleep 1; kill -STOP \$!; $(
 		waiting 'kill -CONT $!; sleep 4; kill -STOP $!')"
 done
-start copies d "$(waiting 'for i in 1 2 3 4 5 6 7 8 9 0; do /app/server w.d-copies 30; done')"
+# This one's shell then spins for a second, so that the stripped busybox is sure to have samples.
+spin='while :; do :; done & sleep 1; kill $!'
+start copies d "$(waiting "for i in 1 2 3 4 5 6 7 8 9 0; do /app/server w.d-copies 30; done; $spin")"
 check 'the lasting pods run' await 240 has_said READY steady-{a,b,c} copies
 for mode; do
 	if [ "$mode" = module ]; then load_module; else unload_module; fi
