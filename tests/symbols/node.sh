@@ -51,7 +51,7 @@ for mode; do
 		"$(named w.{a,b,c}-steady w.d-{job,copies} w.b-jit w.e-volume w.node)" "$(functions <<<"$folded")"
 	check_match "$mode: the node's kernel has names" ';w\.[^ ]*;do_syscall_64;' "$folded"
 	check_match "$mode: a stripped program is pointed out" \
-		'shop/copies-[^ ]*: no function name for [0-9.]+% of .* in /bin/busybox \(stripped\)' "$(<"$work/log")"
+		'shop/copies(-node1)?: no function name for [0-9.]+% of .* in /bin/busybox \(stripped\)' "$(<"$work/log")"
 	note "$(<"$work/log")" "$(wc -c "$share/$mode".data*)"
 done
 finish
