@@ -29,7 +29,7 @@ chmod +x timed-perf
 load_module
 start_daemon
 load
-for _ in $(seq "${1:-3}"); do
+for _ in $(seq "${1:-5}"); do
 	check 'plain perf records' measure plain perf record
 	check 'so does kcgmap without symbols' measure without kcgmap perf record --no-symbols
 	check 'and with them' measure with kcgmap perf record
