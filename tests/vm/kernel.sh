@@ -80,6 +80,7 @@ unpack_host_kbuild() (
 unpack_toolchain() {
 	local root=$DIR/toolchain libs=$DIR/toolchain/usr/lib/x86_64-linux-gnu path
 
+	type -P patchelf >/dev/null || die "the compiler of kernel $NAME needs patchelf: run tests/setup.sh test"
 	unpack_debs -d "$root" gcc-14 binutils pahole libssl3t64
 	mkdir "$DIR/bin"
 	ln -s "$root"/usr/bin/{x86_64-linux-gnu-*,as,ld,pahole} "$DIR/bin"
